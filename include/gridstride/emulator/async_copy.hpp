@@ -1,0 +1,43 @@
+// The software model of asynchronous copies to shared memory.
+#pragma once
+
+#include <gridstride/emulator/block.hpp>
+#include <gridstride/emulator/device.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace gridstride::detail::emulator {
+
+/// Faults as a GPU does on a wide access that is not aligned to its size.
+inline void require_aligned(const void* address, std::size_t bytes) {
+  if (reinterpret_cast<std::uintptr_t>(address) % bytes == 0) return;
+  block::current().fail("misaligned " + std::to_string(bytes) + "-byte access");
+}
+
+/// The old contents go at once and the new ones come as late as allowed, so that both an early
+/// issue and a missing wait give wrong results.
+inline void start_copy(void* to, const void* from, std::size_t bytes) {
+  require_aligned(to, bytes);
+  require_aligned(from, bytes);
+  gpu_thread& me = block::current().self();
+  std::memset(to, poison, bytes);
+  me.copies.push_back({to, from, bytes, me.copy_groups});
+}
+
+inline void commit_copies() { ++block::current().self().copy_groups; }
+
+/// Completes the calling thread's committed groups, but for the newest `pending`.
+inline void wait_copies(int pending) {
+  gpu_thread& me = block::current().self();
+  auto copy = me.copies.begin();
+  for (; copy != me.copies.end() && copy->group < me.copy_groups - pending; ++copy) {
+    std::memcpy(copy->to, copy->from, copy->bytes);
+  }
+  me.copies.erase(me.copies.begin(), copy);
+}
+
+}  // namespace gridstride::detail::emulator

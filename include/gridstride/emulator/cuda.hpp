@@ -1,0 +1,12 @@
+// CUDA on a CPU: the built-ins and the runtime calls, for an ordinary C++ compiler.
+#pragma once
+
+#include <gridstride/emulator/async_copy.hpp>
+#include <gridstride/emulator/atomics.hpp>
+#include <gridstride/emulator/collectives.hpp>
+#include <gridstride/emulator/device_api.hpp>
+#include <gridstride/emulator/launch_api.hpp>
+#include <gridstride/emulator/math.hpp>
+#include <gridstride/emulator/memory_api.hpp>
+#include <gridstride/emulator/qualifiers.hpp>
+#include <gridstride/emulator/stream_api.hpp>
