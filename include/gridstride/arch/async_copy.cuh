@@ -1,0 +1,56 @@
+// cp.async: copies from global to shared memory that bypass the registers. Before sm_80 they are
+// ordinary copies, which complete early.
+#pragma once
+
+#include <gridstride/arch/memory.cuh>
+
+#include <cstddef>
+
+namespace gridstride::detail::arch {
+
+/// Starts a copy if `wanted`. Both addresses are aligned to `Bytes`. The condition is the
+/// instruction's own predicate, which keeps the compiler from computing addresses inside a branch.
+template <std::size_t Bytes>
+  requires(Bytes == 4 || Bytes == 8 || Bytes == 16)
+__device__ __forceinline__ void copy_async(void* shared, const void* global, bool wanted) {
+#if defined(GRIDSTRIDE_EMULATE)
+  if (wanted) emulator::start_copy(shared, global, Bytes);
+#elif __CUDA_ARCH__ >= 800
+  if constexpr (Bytes == 16) {  // the only size that may bypass L1
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::
+            "r"(shared_address(shared)),
+        "l"(global), "r"(int{wanted})
+        : "memory");
+  } else {
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }" ::
+            "r"(shared_address(shared)),
+        "l"(global), "r"(int{wanted}), "n"(Bytes)
+        : "memory");
+  }
+#else
+  if (wanted) *static_cast<word<Bytes>*>(shared) = *static_cast<const word<Bytes>*>(global);
+#endif
+}
+
+/// Makes a group of the copies that this thread has started since the last group.
+__device__ __forceinline__ void commit_copies() {
+#if defined(GRIDSTRIDE_EMULATE)
+  emulator::commit_copies();
+#elif __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// Waits until at most `Pending` of this thread's groups are unfinished.
+template <int Pending>
+__device__ __forceinline__ void wait_copies() {
+#if defined(GRIDSTRIDE_EMULATE)
+  emulator::wait_copies(Pending);
+#elif __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
+}  // namespace gridstride::detail::arch

@@ -1,0 +1,100 @@
+// Wide loads and stores, and dynamic shared memory.
+#pragma once
+
+#include <gridstride/core/platform.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#if !defined(__CUDACC__) && !defined(GRIDSTRIDE_EMULATE)
+#error "gridstride's .cuh headers need nvcc, or -DGRIDSTRIDE_EMULATE to run on the CPU"
+#endif
+
+namespace gridstride::detail::arch {
+
+/// What one load or store of `Bytes` moves.
+template <std::size_t Bytes>
+using word = std::conditional_t<
+    Bytes == 16, uint4,
+    std::conditional_t<
+        Bytes == 8, uint2,
+        std::conditional_t<Bytes == 4, std::uint32_t,
+                           std::conditional_t<Bytes == 2, std::uint16_t, std::uint8_t>>>>;
+
+enum class space { global, shared };
+
+__host__ __device__ inline bool is_aligned(const void* address, std::size_t bytes) {
+  return reinterpret_cast<std::uintptr_t>(address) % bytes == 0;
+}
+
+// Global accesses are spelled in PTX. Given a wide path beside a narrow one that does the same, the
+// compiler would merge them into the narrow one.
+
+/// One load from `from`, which is aligned to `Bytes`, into the variable at `to`.
+template <space Space, std::size_t Bytes>
+__device__ __forceinline__ void load(void* to, const void* from) {
+#ifdef GRIDSTRIDE_EMULATE
+  emulator::require_aligned(from, Bytes);
+  memcpy(to, from, Bytes);
+#else
+  word<Bytes> w;
+  if constexpr (Space == space::shared || Bytes < 4) {
+    w = *static_cast<const word<Bytes>*>(from);
+  } else if constexpr (Bytes == 4) {
+    asm volatile("ld.global.b32 %0, [%1];" : "=r"(w) : "l"(from) : "memory");
+  } else if constexpr (Bytes == 8) {
+    asm volatile("ld.global.v2.b32 {%0, %1}, [%2];" : "=r"(w.x), "=r"(w.y) : "l"(from) : "memory");
+  } else {
+    asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(w.x), "=r"(w.y), "=r"(w.z), "=r"(w.w)
+                 : "l"(from)
+                 : "memory");
+  }
+  memcpy(to, &w, Bytes);
+#endif
+}
+
+/// One store of the variable at `from` into `to`, which is aligned to `Bytes`.
+template <space Space, std::size_t Bytes>
+__device__ __forceinline__ void store(void* to, const void* from) {
+#ifdef GRIDSTRIDE_EMULATE
+  emulator::require_aligned(to, Bytes);
+  memcpy(to, from, Bytes);
+#else
+  word<Bytes> w;
+  memcpy(&w, from, Bytes);
+  if constexpr (Space == space::shared || Bytes < 4) {
+    *static_cast<word<Bytes>*>(to) = w;
+  } else if constexpr (Bytes == 4) {
+    asm volatile("st.global.b32 [%0], %1;" ::"l"(to), "r"(w) : "memory");
+  } else if constexpr (Bytes == 8) {
+    asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(to), "r"(w.x), "r"(w.y) : "memory");
+  } else {
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(w.x), "r"(w.y), "r"(w.z),
+                 "r"(w.w)
+                 : "memory");
+  }
+#endif
+}
+
+inline constexpr std::size_t dynamic_shared_alignment = 16;
+
+__device__ __forceinline__ void* dynamic_shared_memory() {
+#ifdef GRIDSTRIDE_EMULATE
+  return emulator::block::current().dynamic_shared();
+#else
+  extern __shared__ __align__(dynamic_shared_alignment) unsigned char gridstride_dynamic_shared[];
+  return gridstride_dynamic_shared;
+#endif
+}
+
+#ifndef GRIDSTRIDE_EMULATE
+/// The 32-bit address by which PTX names a place in shared memory.
+__device__ __forceinline__ std::uint32_t shared_address(const void* pointer) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
+}
+#endif
+
+}  // namespace gridstride::detail::arch

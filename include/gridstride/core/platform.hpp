@@ -1,0 +1,41 @@
+// Picks CUDA or the emulator, and holds the macros that differ between compilers.
+#pragma once
+
+#include <gridstride/core/version.hpp>
+
+#ifdef GRIDSTRIDE_EMULATE
+#include <gridstride/emulator/cuda.hpp>
+#else
+#include <cuda_runtime.h>
+#endif
+
+#ifdef __CUDA_ARCH__
+#define GRIDSTRIDE_DETAIL_PRAGMA(text) _Pragma(#text)
+#else
+#define GRIDSTRIDE_DETAIL_PRAGMA(text)
+#endif
+
+#define GRIDSTRIDE_UNROLL GRIDSTRIDE_DETAIL_PRAGMA(unroll)
+#define GRIDSTRIDE_UNROLL_BY(count) GRIDSTRIDE_DETAIL_PRAGMA(unroll count)
+
+// The inline namespace of kernels and their launchers. Its name holds the version and the
+// architectures, and its symbols are hidden, so that the linker never gives one translation unit or
+// shared library the kernels that were built for another.
+#define GRIDSTRIDE_DETAIL_PASTE(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ...) \
+  v##a##_##b##_##c##_sm##d##e##f##g##h##i##j##k##l##m##n##o##p
+#define GRIDSTRIDE_DETAIL_NAME(...) GRIDSTRIDE_DETAIL_PASTE(__VA_ARGS__, , , , , , , , , , , , , )
+#define GRIDSTRIDE_TARGET                                                    \
+  GRIDSTRIDE_DETAIL_NAME(GRIDSTRIDE_VERSION_MAJOR, GRIDSTRIDE_VERSION_MINOR, \
+                         GRIDSTRIDE_VERSION_PATCH, __CUDA_ARCH_LIST__)       \
+  __attribute__((visibility("hidden")))
+
+namespace gridstride {
+
+/// Whether this program runs its kernels on the CPU.
+#ifdef GRIDSTRIDE_EMULATE
+inline constexpr bool emulated = true;
+#else
+inline constexpr bool emulated = false;
+#endif
+
+}  // namespace gridstride

@@ -1,0 +1,72 @@
+// Owned, untyped device memory.
+#pragma once
+
+#include <gridstride/runtime/device.hpp>
+#include <gridstride/runtime/exec.hpp>
+#include <gridstride/runtime/memory_resource.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace gridstride::detail {
+
+/// Stream-ordered memory from the resource of an `exec` that names a stream; otherwise a plain
+/// allocation that every stream may use. It is freed on the device that it came from.
+class allocation {
+ public:
+  allocation() = default;
+
+  allocation(std::size_t bytes, exec on) : home_(std::move(on)), bytes_(bytes) {
+    if (bytes == 0) return;
+    device_ = current_device();
+    data_ = home_.names_stream()
+                ? home_.resource().allocate(bytes, allocation_alignment, home_.stream())
+                : allocate_plain(bytes);
+    if (data_ == nullptr) {
+      throw out_of_memory(
+          message("gridstride::allocate of ", bytes, " bytes: the memory_resource returned null"));
+    }
+  }
+
+  allocation(allocation&& other) noexcept { swap(other); }
+
+  allocation& operator=(allocation&& other) noexcept {
+    allocation(std::move(other)).swap(*this);
+    return *this;
+  }
+
+  ~allocation() {
+    if (data_ == nullptr) return;
+    const on_device owner(device_);
+    if (home_.names_stream())
+      home_.resource().deallocate(data_, bytes_, allocation_alignment, home_.stream());
+    else free_plain(data_);
+  }
+
+  [[nodiscard]] void* data() const noexcept { return data_; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
+  [[nodiscard]] const exec& home() const noexcept { return home_; }
+  [[nodiscard]] int device() const { return data_ != nullptr ? device_ : current_device(); }
+
+ private:
+  void swap(allocation& other) noexcept {
+    std::swap(home_, other.home_);
+    std::swap(data_, other.data_);
+    std::swap(bytes_, other.bytes_);
+    std::swap(device_, other.device_);
+  }
+
+  exec home_;
+  void* data_ = nullptr;
+  std::size_t bytes_ = 0;
+  int device_ = 0;
+};
+
+/// Memory for the work that is enqueued on `on` while it lives. Under capture, the default resource
+/// makes it part of the graph.
+inline allocation scratch(std::size_t bytes, const exec& on) {
+  return {bytes, exec(on.stream(), on.resource())};
+}
+
+}  // namespace gridstride::detail

@@ -1,0 +1,184 @@
+// Launching kernels.
+#pragma once
+
+#include <gridstride/arch/launch.cuh>
+#include <gridstride/core/error.hpp>
+#include <gridstride/core/index.hpp>
+#include <gridstride/runtime/device.hpp>
+#include <gridstride/runtime/launch_config.hpp>
+#include <gridstride/runtime/registry.hpp>
+
+#include <concepts>
+#include <mutex>
+#include <type_traits>
+#include <utility>
+
+namespace gridstride {
+namespace detail {
+inline namespace GRIDSTRIDE_TARGET {
+
+/// What a kernel, as it was compiled, can do on one device.
+struct kernel_limits {
+  const void* kernel;
+  int device;
+  int max_threads;
+  int ptx_target;
+  unsigned default_shared_bytes;  // dynamic, without opting in
+  unsigned max_shared_bytes;
+};
+
+template <class... Params>
+kernel_limits limits_of(const char* call, void (*function)(Params...)) {
+  // A table for each signature keeps every search short.
+  struct entry : kernel_limits {};
+  auto& known = registry<entry>::instance();
+
+  const auto* kernel = reinterpret_cast<const void*>(function);
+  const int device = current_device();
+  const std::lock_guard lock(known.mutex);
+  for (const kernel_limits& limits : known.entries) {
+    if (limits.kernel == kernel && limits.device == device) return limits;
+  }
+
+  cudaFuncAttributes attributes{};
+  check_in(cudaFuncGetAttributes(&attributes, kernel), call);
+  const auto left_of = [&](cudaDeviceAttr total) {
+    return static_cast<unsigned>(
+        greater(device_attribute(total, device) - static_cast<int>(attributes.sharedSizeBytes), 0));
+  };
+  return known.entries.emplace_back(
+      entry{{kernel, device, attributes.maxThreadsPerBlock, attributes.ptxVersion,
+             left_of(cudaDevAttrMaxSharedMemoryPerBlock),
+             left_of(cudaDevAttrMaxSharedMemoryPerBlockOptin)}});
+}
+
+/// Opts in to the most that the device has, never to `bytes`, so that host threads with different
+/// needs cannot undo each other.
+inline void permit_shared_memory(const char* call, const kernel_limits& limits, unsigned bytes) {
+  require(bytes <= limits.max_shared_bytes, call, bytes,
+          " bytes of dynamic shared memory are over the ", limits.max_shared_bytes,
+          " that this kernel can have on this device");
+  if (bytes <= limits.default_shared_bytes) return;
+  check_in(cudaFuncSetAttribute(limits.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                static_cast<int>(limits.max_shared_bytes)),
+           call);
+}
+
+inline void require_launchable(const char* call, const launch_config& config,
+                               const kernel_limits& limits) {
+  constexpr unsigned max_grid_y_z = 65535;
+  constexpr unsigned max_block_z = 64;
+  const auto& [grid, block, shared_bytes, stream] = config;
+  require(grid.x >= 1 && grid.y >= 1 && grid.z >= 1 && grid.x <= max_grid_x &&
+              grid.y <= max_grid_y_z && grid.z <= max_grid_y_z,
+          call, "the grid ", grid, " is not between 1x1x1 and 2147483647x65535x65535");
+  const double threads = 1.0 * block.x * block.y * block.z;
+  require(threads >= 1 && threads <= limits.max_threads && block.z <= max_block_z, call,
+          "the block ", block, " must have 1 to ", limits.max_threads,
+          " threads for this kernel, and at most 64 in z");
+  permit_shared_memory(call, limits, shared_bytes.value);
+}
+
+/// `early` is for a kernel that calls `arch::await_previous_kernel`: its launch may then overlap
+/// the end of the kernel before it.
+template <class... Params>
+void checked_launch(const char* call, bool early, void (*kernel)(Params...),
+                    const launch_config& config, const std::type_identity_t<Params>&... args) {
+  const kernel_limits limits = limits_of(call, kernel);
+  require_launchable(call, config, limits);
+
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+
+  cudaLaunchConfig_t native{};
+  native.gridDim = config.grid;
+  native.blockDim = config.block;
+  native.dynamicSmemBytes = config.shared_bytes;
+  native.stream = config.stream.stream();
+  native.attrs = &overlap;
+  native.numAttrs = early && limits.ptx_target >= arch::dependent_launch_target ? 1 : 0;
+  check_in(arch::start_kernel(native, kernel, args...), call);
+}
+
+/// Launches one of the library's kernels, all of which begin with `begin_kernel`. They loop over
+/// their work, so `blocks` may be more than a grid can hold.
+template <class... Params>
+void enqueue(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
+             std::size_t shared_bytes, const exec& on,
+             const std::type_identity_t<Params>&... args) {
+  checked_launch(call, true, kernel,
+                 {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
+}
+
+__device__ __forceinline__ void begin_kernel() {
+  arch::await_previous_kernel();
+  arch::release_next_kernel();
+}
+
+template <class Param, class Arg>
+Param to_parameter(Arg&& arg) {
+  using given = std::remove_cvref_t<Arg>;
+  if constexpr (std::integral<Param> && std::integral<given> && !std::same_as<Param, bool>) {
+    const auto converted = static_cast<Param>(arg);
+    require(static_cast<given>(converted) == arg && (converted > 0) == (arg > 0), "launch",
+            "the argument ", +arg, " does not fit the kernel's ", sizeof(Param), "-byte parameter");
+    return converted;
+  } else if constexpr (std::is_arithmetic_v<Param> && std::is_arithmetic_v<given>) {
+    return static_cast<Param>(arg);
+  } else {
+    return std::forward<Arg>(arg);
+  }
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace detail
+
+inline namespace GRIDSTRIDE_TARGET {
+
+/// Enqueues `kernel`, converting each argument to its parameter's type (a buffer to a span), and
+/// opting in to large shared memory. Throws `argument_error` for a configuration that cannot run or
+/// an integer that does not fit its parameter, and `cuda_error` if CUDA refuses the launch.
+template <class... Params, class... Args>
+  requires(sizeof...(Params) == sizeof...(Args)) && (std::is_convertible_v<Args, Params> && ...)
+void launch(void (*kernel)(Params...), const launch_config& config, Args&&... args) {
+  detail::require(kernel != nullptr, "launch", "the kernel is null");
+  detail::checked_launch("launch", false, kernel, config,
+                         detail::to_parameter<Params>(std::forward<Args>(args))...);
+}
+
+/// A one-dimensional configuration with the block size that keeps the most threads resident, and a
+/// thread for each of `n` items as far as a grid allows. A wide grid is faster than a resident one
+/// that loops.
+template <class... Params>
+launch_config occupancy_config(void (*kernel)(Params...), detail::any_index n,
+                               detail::launch_bytes shared_bytes, const exec& on = {}) {
+  constexpr const char* call = "occupancy_config";
+  const index_t items = detail::checked_size<char>(call, n);
+  const detail::kernel_limits limits = detail::limits_of(call, kernel);
+  detail::permit_shared_memory(call, limits, shared_bytes.value);
+
+  int best_threads = 1;
+  int best_resident = 0;
+  for (const int candidate : {256, 128, 512, 1024, 64}) {  // in order of preference
+    const int threads = detail::lesser(candidate, limits.max_threads);
+    int blocks = 0;
+    detail::check_in(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, limits.kernel, threads,
+                                                                   shared_bytes),
+                     call);
+    if (blocks * threads <= best_resident) continue;
+    best_threads = threads;
+    best_resident = blocks * threads;
+  }
+  const index_t blocks = detail::lesser(detail::ceil_div(items, best_threads), detail::max_grid_x);
+  return {detail::greater(blocks, 1), best_threads, shared_bytes, on};
+}
+
+template <class... Params>
+launch_config occupancy_config(void (*kernel)(Params...), detail::any_index n,
+                               const exec& on = {}) {
+  return occupancy_config(kernel, n, 0, on);
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace gridstride
