@@ -1,0 +1,207 @@
+// Reductions of a range: one launch, at most 129 KiB of scratch, and the same bits every time.
+//
+// Each comes twice. The plain form waits for its stream and returns the result. The `_into` form
+// only enqueues, and writes the result, converted, to memory that a kernel can reach; it throws
+// `argument_error` if that pointer is null or lies in an input.
+#pragma once
+
+#include <gridstride/algorithm/reduce_kernel.cuh>
+#include <gridstride/algorithm/reductions.cuh>
+#include <gridstride/core/operators.hpp>
+#include <gridstride/core/range.hpp>
+#include <gridstride/runtime/mailbox.hpp>
+
+#include <type_traits>
+
+namespace gridstride {
+
+/// The type of `dot` over elements of `X` and `Y`.
+template <class X, class Y>
+using dot_t = sum_t<accumulator_t<X, Y>>;
+
+/// The type of `norm2` over elements of `T`: `double` for integers, and otherwise a real float.
+template <class T>
+using norm_t = std::conditional_t<std::is_integral_v<T>, double, detail::scalar_t<T>>;
+
+namespace detail {
+
+template <class R>
+concept number_range = range_argument<R> && number<range_value_t<R>>;
+
+template <class R>
+concept summable_range = range_argument<R> && (number<range_value_t<R>> ||
+                                               requires(const range_value_t<R> x) { x + x; });
+
+template <class R>
+concept ordered_range = range_argument<R> && (real_number<range_value_t<R>> ||
+                                              requires(const range_value_t<R> x) { x < x; });
+
+template <class Out>
+concept result_type = element<Out> && !std::is_const_v<Out>;
+
+inline namespace GRIDSTRIDE_TARGET {
+
+template <class Tile, class Out, class View, class Init, class Op>
+void enqueue_reduce(const char* call, const exec& on, Out* result, const View& in, const Init& init,
+                    const Op& op) {
+  using accumulator = accumulator_t<typename View::value_type, Init, Out>;
+  run_reduction<Tile>(
+      call, on, fold_reduction<accumulator, Op, true>{convert<accumulator>(init), op}, result, in);
+}
+
+template <class Tile, class Out, class View>
+void enqueue_sum(const char* call, const exec& on, Out* result, const View& in) {
+  using T = typename View::value_type;
+  using accumulator = accumulator_t<T, sum_t<T>, Out>;
+  run_reduction<Tile>(call, on,
+                      fold_reduction<accumulator, plus, false>{zero_bytes<accumulator>(), {}},
+                      result, in);
+}
+
+template <class Tile, class Op, class Out, class View>
+void enqueue_extreme(const char* call, const exec& on, Out* result, const View& in) {
+  using T = typename View::value_type;
+  require(!in.empty(), call, "the input has 0 elements");
+  run_reduction<Tile>(call, on, fold_reduction<T, Op, false>{zero_bytes<T>(), {}}, result, in);
+}
+
+template <class Tile, bool Largest, class View>
+void enqueue_arg_extreme(const char* call, const exec& on,
+                         indexed<typename View::value_type>* result, const View& in) {
+  require(!in.empty(), call, "the input has 0 elements");
+  run_reduction<Tile>(call, on, arg_extreme_reduction<typename View::value_type, Largest>{}, result,
+                      in);
+}
+
+template <class Tile, class Out, class X, class Y>
+void enqueue_dot(const char* call, const exec& on, Out* result, const X& x, const Y& y) {
+  using accumulator = accumulator_t<dot_t<typename X::value_type, typename Y::value_type>, Out>;
+  require(x.size() == y.size(), call, "x has ", x.size(), " elements and y ", y.size());
+  run_reduction<Tile>(call, on, dot_reduction<accumulator>{{zero_bytes<accumulator>(), {}}}, result,
+                      x, y);
+}
+
+template <class Tile, class Out, class View>
+void enqueue_norm(const char* call, const exec& on, Out* result, const View& in) {
+  using real = scalar_t<accumulator_t<norm_t<typename View::value_type>, Out>>;
+  run_reduction<Tile>(call, on, norm_reduction<real>{}, result, in);
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace detail
+
+inline namespace GRIDSTRIDE_TARGET {
+
+/// The fold of `init` and the elements, in order and in `accumulator_t`. `op` need only be
+/// associative: its operands are never swapped, and never padding.
+template <tile_shape Tile = default_tile, detail::range_argument In, element Init,
+          device_callable Op>
+accumulator_t<range_value_t<In>, Init> reduce(In&& in, Init init, Op op, const exec& on = {}) {
+  return detail::fetch_result<accumulator_t<range_value_t<In>, Init>>(
+      "reduce", on, [&](auto* result) {
+        detail::enqueue_reduce<Tile>("reduce", on, result, view_of(in), init, op);
+      });
+}
+
+template <tile_shape Tile = default_tile, detail::range_argument In, detail::result_type Out,
+          element Init, device_callable Op>
+void reduce_into(In&& in, Out* result, Init init, Op op, const exec& on = {}) {
+  detail::enqueue_reduce<Tile>("reduce_into", on, result, view_of(in), init, op);
+}
+
+/// The sum, in 64 bits for integers and in `float` for 16-bit floats; zero if there are no
+/// elements.
+template <tile_shape Tile = default_tile, detail::summable_range In>
+sum_t<range_value_t<In>> sum(In&& in, const exec& on = {}) {
+  return detail::fetch_result<sum_t<range_value_t<In>>>(
+      "sum", on, [&](auto* result) { detail::enqueue_sum<Tile>("sum", on, result, view_of(in)); });
+}
+
+template <tile_shape Tile = default_tile, detail::summable_range In, detail::result_type Out>
+void sum_into(In&& in, Out* result, const exec& on = {}) {
+  detail::enqueue_sum<Tile>("sum_into", on, result, view_of(in));
+}
+
+/// The least element, or NaN if there is one. Throws `argument_error` if there are no elements.
+template <tile_shape Tile = default_tile, detail::ordered_range In>
+range_value_t<In> min_value(In&& in, const exec& on = {}) {
+  return detail::fetch_result<range_value_t<In>>("min_value", on, [&](auto* result) {
+    detail::enqueue_extreme<Tile, minimum>("min_value", on, result, view_of(in));
+  });
+}
+
+template <tile_shape Tile = default_tile, detail::ordered_range In, detail::result_type Out>
+void min_value_into(In&& in, Out* result, const exec& on = {}) {
+  detail::enqueue_extreme<Tile, minimum>("min_value_into", on, result, view_of(in));
+}
+
+/// The greatest element, or NaN if there is one. Throws `argument_error` if there are no elements.
+template <tile_shape Tile = default_tile, detail::ordered_range In>
+range_value_t<In> max_value(In&& in, const exec& on = {}) {
+  return detail::fetch_result<range_value_t<In>>("max_value", on, [&](auto* result) {
+    detail::enqueue_extreme<Tile, maximum>("max_value", on, result, view_of(in));
+  });
+}
+
+template <tile_shape Tile = default_tile, detail::ordered_range In, detail::result_type Out>
+void max_value_into(In&& in, Out* result, const exec& on = {}) {
+  detail::enqueue_extreme<Tile, maximum>("max_value_into", on, result, view_of(in));
+}
+
+/// The first least element, or the first NaN, and its index. Throws `argument_error` if there are
+/// no elements.
+template <tile_shape Tile = default_tile, detail::ordered_range In>
+indexed<range_value_t<In>> argmin(In&& in, const exec& on = {}) {
+  return detail::fetch_result<indexed<range_value_t<In>>>("argmin", on, [&](auto* result) {
+    detail::enqueue_arg_extreme<Tile, false>("argmin", on, result, view_of(in));
+  });
+}
+
+template <tile_shape Tile = default_tile, detail::ordered_range In>
+void argmin_into(In&& in, indexed<range_value_t<In>>* result, const exec& on = {}) {
+  detail::enqueue_arg_extreme<Tile, false>("argmin_into", on, result, view_of(in));
+}
+
+/// The first greatest element, or the first NaN, and its index. Throws `argument_error` if there
+/// are no elements.
+template <tile_shape Tile = default_tile, detail::ordered_range In>
+indexed<range_value_t<In>> argmax(In&& in, const exec& on = {}) {
+  return detail::fetch_result<indexed<range_value_t<In>>>("argmax", on, [&](auto* result) {
+    detail::enqueue_arg_extreme<Tile, true>("argmax", on, result, view_of(in));
+  });
+}
+
+template <tile_shape Tile = default_tile, detail::ordered_range In>
+void argmax_into(In&& in, indexed<range_value_t<In>>* result, const exec& on = {}) {
+  detail::enqueue_arg_extreme<Tile, true>("argmax_into", on, result, view_of(in));
+}
+
+/// The sum of `conj(x[i]) * y[i]`. Throws `argument_error` if the sizes differ.
+template <tile_shape Tile = default_tile, detail::number_range X, detail::number_range Y>
+dot_t<range_value_t<X>, range_value_t<Y>> dot(X&& x, Y&& y, const exec& on = {}) {
+  return detail::fetch_result<dot_t<range_value_t<X>, range_value_t<Y>>>(
+      "dot", on,
+      [&](auto* result) { detail::enqueue_dot<Tile>("dot", on, result, view_of(x), view_of(y)); });
+}
+
+template <tile_shape Tile = default_tile, detail::number_range X, detail::number_range Y,
+          detail::number Out>
+void dot_into(X&& x, Y&& y, Out* result, const exec& on = {}) {
+  detail::enqueue_dot<Tile>("dot_into", on, result, view_of(x), view_of(y));
+}
+
+/// The Euclidean norm. It overflows or underflows only if the result itself does.
+template <tile_shape Tile = default_tile, detail::number_range In>
+norm_t<range_value_t<In>> norm2(In&& in, const exec& on = {}) {
+  return detail::fetch_result<norm_t<range_value_t<In>>>("norm2", on, [&](auto* result) {
+    detail::enqueue_norm<Tile>("norm2", on, result, view_of(in));
+  });
+}
+
+template <tile_shape Tile = default_tile, detail::number_range In, detail::number Out>
+void norm2_into(In&& in, Out* result, const exec& on = {}) {
+  detail::enqueue_norm<Tile>("norm2_into", on, result, view_of(in));
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace gridstride

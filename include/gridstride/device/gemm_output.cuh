@@ -1,0 +1,91 @@
+// Handing a finished product tile from the registers that summed it to threads that can store it.
+#pragma once
+
+#include <gridstride/core/element.hpp>
+#include <gridstride/device/gemm_tiling.cuh>
+
+namespace gridstride::detail {
+
+/// Some of one warp's sums, dealt out again so that neighbouring lanes have neighbours in a row, or
+/// else in a column.
+///
+/// Passing through shared memory coalesces the stores at any alignment, and lets one copy of an
+/// epilogue's code serve every batch. It also leaves ptxas free to place the sums in the register
+/// banks that the main loop needs, which wide stores straight from them would not.
+template <class Acc, class Tiling, bool AlongRows>
+class output_batch {
+  using shape = typename Tiling::template output<AlongRows>;
+  using across = typename shape::across;
+  using along = typename shape::along;
+  static constexpr int size = shape::group * along::items;
+
+ public:
+  static constexpr int count = across::items / shape::group;
+
+  /// The place of the warp's first sum, and how much of the matrix lies from there on.
+  struct window {
+    index_t row;
+    index_t col;
+    int rows;
+    int cols;
+  };
+
+  /// Batch `index` of the warp's `sums`. Every lane calls this; `shared` is the block's.
+  template <class Sums>
+  __device__ __forceinline__ output_batch(const Sums& sums, int index, int rank, const window& part,
+                                          Acc* shared)
+      : part_(part), first_item_(index * shape::group), lane_(rank % warp_size) {
+    Acc* const stage = shared + rank / warp_size * shape::per_warp;
+    Acc* const mine = stage +
+                      (AlongRows ? Tiling::lane_row(rank) : Tiling::lane_col(rank)) * shape::pitch +
+                      (AlongRows ? Tiling::lane_col(rank) : Tiling::lane_row(rank)) * along::width;
+    __syncwarp();
+    GRIDSTRIDE_UNROLL
+    for (int first = 0; first < across::items; first += shape::group) {
+      // Given `==`, the compiler would index the sums by the variable, and so move them to memory.
+      if (first > first_item_ || first + shape::group <= first_item_) continue;
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < size; ++i) {
+        const int line = i / along::items;
+        const int item = i % along::items;
+        mine[line * across::lanes * shape::pitch + along::offset(item)] =
+            AlongRows ? sums[first + line][item] : sums[item][first + line];
+      }
+    }
+    __syncwarp();
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < size; ++i) values_[i] = stage[line_of(i) * shape::pitch + place_of(i)];
+  }
+
+  /// Calls `visit(value, row, col)` for each of this lane's values that is inside the matrix.
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Visit visit) {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < size; ++i) {
+      const int line = line_of(i) % across::lanes * across::width +
+                       across::offset(first_item_ + line_of(i) / across::lanes);
+      const int r = AlongRows ? line : place_of(i);
+      const int c = AlongRows ? place_of(i) : line;
+      if (r < part_.rows && c < part_.cols) visit(values_[i], part_.row + r, part_.col + c);
+    }
+  }
+
+ private:
+  // Where lines are whole multiples of a warp, every lane is in the same one.
+  static constexpr bool uniform = shape::length % warp_size == 0;
+
+  [[nodiscard]] __device__ __forceinline__ int line_of(int i) const {
+    return (i * warp_size + (uniform ? 0 : lane_)) / shape::length;
+  }
+  [[nodiscard]] __device__ __forceinline__ int place_of(int i) const {
+    return uniform ? i * warp_size % shape::length + lane_
+                   : (i * warp_size + lane_) % shape::length;
+  }
+
+  slots<Acc, size> values_;
+  window part_;
+  int first_item_;
+  int lane_;
+};
+
+}  // namespace gridstride::detail

@@ -1,0 +1,33 @@
+// Typed access to shared memory.
+#pragma once
+
+#include <gridstride/arch/memory.cuh>
+
+#include <cstddef>
+#include <type_traits>
+
+namespace gridstride {
+
+/// The `shared_bytes` of the launch, as an array of `T`. Its contents start undefined.
+template <class T>
+  requires std::is_object_v<T>
+__device__ T* dynamic_shared() {
+  void* memory = detail::arch::dynamic_shared_memory();
+  static_assert(alignof(T) <= detail::arch::dynamic_shared_alignment,
+                "gridstride: dynamic shared memory is aligned to 16 bytes only");
+  return static_cast<T*>(memory);
+}
+
+namespace detail {
+
+inline constexpr std::size_t max_static_shared_bytes = 48 << 10;
+
+/// One array for each size and alignment, however many operators and types a kernel uses it with.
+template <std::size_t Bytes, std::size_t Alignment>
+__device__ void* static_shared() {
+  alignas(Alignment) __shared__ unsigned char storage[Bytes];
+  return storage;
+}
+
+}  // namespace detail
+}  // namespace gridstride

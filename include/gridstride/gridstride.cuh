@@ -1,0 +1,34 @@
+// All of gridstride but interop/.
+#pragma once
+
+#include <gridstride/algorithm/copy.cuh>
+#include <gridstride/algorithm/for_each.cuh>
+#include <gridstride/algorithm/reduce.cuh>
+#include <gridstride/algorithm/reduce_rows.cuh>
+#include <gridstride/algorithm/transform.cuh>
+#include <gridstride/algorithm/transpose.cuh>
+#include <gridstride/core/batched.hpp>
+#include <gridstride/core/computed.hpp>
+#include <gridstride/core/error.hpp>
+#include <gridstride/core/iterator_view.hpp>
+#include <gridstride/core/matrix.hpp>
+#include <gridstride/core/operators.hpp>
+#include <gridstride/core/range.hpp>
+#include <gridstride/core/span.hpp>
+#include <gridstride/core/tile.hpp>
+#include <gridstride/core/version.hpp>
+#include <gridstride/device/block.cuh>
+#include <gridstride/device/block_gemm.cuh>
+#include <gridstride/device/grid_stride.cuh>
+#include <gridstride/device/shared_memory.cuh>
+#include <gridstride/device/shared_tile.cuh>
+#include <gridstride/device/warp.cuh>
+#include <gridstride/linalg/axpy.cuh>
+#include <gridstride/linalg/gemm.cuh>
+#include <gridstride/runtime/device_buffer.hpp>
+#include <gridstride/runtime/event.hpp>
+#include <gridstride/runtime/exec.hpp>
+#include <gridstride/runtime/launch.cuh>
+#include <gridstride/runtime/memory_resource.hpp>
+#include <gridstride/runtime/pinned_buffer.hpp>
+#include <gridstride/runtime/stream.hpp>

@@ -1,0 +1,74 @@
+// Matrix multiplication.
+#pragma once
+
+#include <gridstride/linalg/gemm_options.hpp>
+#include <gridstride/linalg/gemm_problem.cuh>
+#include <gridstride/linalg/gemm_select.cuh>
+
+#include <concepts>
+#include <string>
+
+namespace gridstride {
+namespace detail {
+inline namespace GRIDSTRIDE_TARGET {
+
+template <class Tile, class A, class B, class C, class Precision, class F>
+void run_gemm(const A& a, const B& b, const C& c, const gemm_options<Precision>& options,
+              const F& f, const exec& on) {
+  const auto problem = checked_problem("gemm", a, b, c, options, f);
+  if (!problem.c.empty()) select_gemm<Tile>(problem, [&](auto gemm) { gemm.run(problem, on); });
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace detail
+
+inline namespace GRIDSTRIDE_TARGET {
+
+/// `c = alpha * a b + beta * c`, for matrices or batches in any mix of layouts; a single `a` or `b`
+/// serves a whole batch. `a` and `b` hold one type, and `c` that or its `gemm_accumulator_t`. As in
+/// BLAS, a `beta` of 0 never reads `c`, and an `alpha` of 0 never reads `a` or `b`.
+///
+/// Throws `argument_error` if shapes or counts do not match, `c` overlaps `a`, `b` or itself, or
+/// `alpha` or `beta` does not fit the accumulator's type.
+template <tile_shape Tile = default_tile, class A, class B, class C>
+  requires detail::gemm_operands<A, B, C>
+void gemm(const A& a, const B& b, const C& c, const gemm_options<>& options = {},
+          const exec& on = {}) {
+  detail::run_gemm<Tile>(a, b, c, options, detail::no_epilogue{}, on);
+}
+
+// A template, so that `{}` in this place means the options.
+template <tile_shape Tile = default_tile, class A, class B, class C, std::convertible_to<exec> Exec>
+  requires detail::gemm_operands<A, B, C>
+void gemm(const A& a, const B& b, const C& c, const Exec& on) {
+  detail::run_gemm<Tile>(a, b, c, gemm_options<>{}, detail::no_epilogue{}, on);
+}
+
+/// `c = f(alpha * a b + beta * c, row, col[, batch])`. `f` runs exactly once for each element,
+/// after its whole sum.
+template <tile_shape Tile = default_tile, class A, class B, class C, class F>
+  requires detail::gemm_operands<A, B, C>
+void gemm(const A& a, const B& b, const C& c, const gemm_options<>& options,
+          const epilogue<F>& last, const exec& on = {}) {
+  detail::run_gemm<Tile>(a, b, c, options, last.f, on);
+}
+
+template <tile_shape Tile = default_tile, class A, class B, class C, class F>
+  requires detail::gemm_operands<A, B, C>
+void gemm(const A& a, const B& b, const C& c, const epilogue<F>& last, const exec& on = {}) {
+  detail::run_gemm<Tile>(a, b, c, gemm_options<>{}, last.f, on);
+}
+
+/// The kernel that `gemm` would run on the current device, for people to read. Names may change
+/// between releases.
+template <tile_shape Tile = default_tile, class A, class B, class C>
+  requires detail::gemm_operands<A, B, C>
+std::string gemm_kernel_name(const A& a, const B& b, const C& c,
+                             const gemm_options<>& options = {}) {
+  const auto problem =
+      detail::checked_problem("gemm_kernel_name", a, b, c, options, detail::no_epilogue{});
+  return detail::select_gemm<Tile>(problem, [](auto gemm) { return gemm.name(); });
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace gridstride

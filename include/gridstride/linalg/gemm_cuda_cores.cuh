@@ -1,0 +1,60 @@
+// GEMM on the CUDA cores: any element type, shape, layout and alignment, with no scratch.
+#pragma once
+
+#include <gridstride/device/block_gemm.cuh>
+#include <gridstride/device/grid_stride.cuh>
+#include <gridstride/linalg/gemm_problem.cuh>
+#include <gridstride/runtime/launch.cuh>
+
+#include <string>
+
+namespace gridstride::detail {
+inline namespace GRIDSTRIDE_TARGET {
+
+/// Two blocks on an SM, if their sums take at most half of its registers.
+template <class Tiling, class Acc>
+inline constexpr int cuda_core_blocks =
+    sizeof(Acc) * Tiling::rows::extent * Tiling::cols::extent <= (64 << 10) &&
+            Tiling::threads <= 256
+        ? 2
+        : 1;
+
+template <class Tiling, class Problem>
+__global__ void __launch_bounds__(Tiling::threads,
+                                  cuda_core_blocks<Tiling, typename Problem::accumulator>)
+    gemm_cuda_cores_kernel(const Problem p, const tile_order tiles) {
+  using accumulator = typename Problem::accumulator;
+  begin_kernel();
+  for (const index_t i : each_block(tiles.size())) {
+    const tile_order::place at = tiles[i];
+    const product_tile<accumulator, Tiling> product(
+        p.a[at.batch], p.b[at.batch], at.row * Tiling::rows::extent, at.col * Tiling::cols::extent,
+        thread_x(), dynamic_shared<accumulator>());
+    product.template drain<Problem::output_is_row_major>(
+        [&](auto& values) { p.write(values, at.batch); });
+  }
+}
+
+template <class Tile, class Problem>
+struct cuda_core_gemm {
+  using tiling = gemm_tiling<typename Problem::accumulator, Tile>;
+
+  static tile_order tiles(const Problem& p) {
+    constexpr index_t band = 16;
+    return {p.batches(), ceil_div(p.m(), tiling::rows::extent),
+            ceil_div(p.n(), tiling::cols::extent), band};
+  }
+
+  static std::string name() {
+    return message("cuda_cores_", tiling::rows::extent, "x", tiling::cols::extent, "x",
+                   tiling::depth);
+  }
+
+  static void run(const Problem& p, const exec& on) {
+    enqueue("gemm", gemm_cuda_cores_kernel<tiling, Problem>, tiles(p).size(), tiling::threads,
+            tiling::shared_bytes, on, p, tiles(p));
+  }
+};
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace gridstride::detail

@@ -1,0 +1,138 @@
+// A checked GEMM call, as every kernel sees it.
+#pragma once
+
+#include <gridstride/core/arithmetic.hpp>
+#include <gridstride/core/batched.hpp>
+#include <gridstride/core/callable.hpp>
+#include <gridstride/core/overlap.hpp>
+#include <gridstride/device/gemm_tiling.cuh>
+#include <gridstride/linalg/gemm_options.hpp>
+
+#include <concepts>
+
+namespace gridstride::detail {
+
+struct no_epilogue {};
+
+/// `c = f(alpha * a b + beta * c)` over batches of one count.
+template <class A, class B, class C, class F>
+struct gemm_problem {
+  using input = typename A::value_type;
+  using output = typename C::value_type;
+  using accumulator = gemm_accumulator_t<input>;
+  static constexpr bool output_is_row_major = C::is_row_major;
+  static constexpr bool has_epilogue = !std::same_as<F, no_epilogue>;
+
+  [[nodiscard]] __host__ __device__ index_t m() const { return c.rows(); }
+  [[nodiscard]] __host__ __device__ index_t n() const { return c.cols(); }
+  [[nodiscard]] __host__ __device__ index_t k() const { return a.cols(); }
+  [[nodiscard]] __host__ __device__ index_t batches() const { return c.count(); }
+  [[nodiscard]] __host__ __device__ bool reads_c() const { return !is_zero(beta); }
+
+  /// Finishes and stores the sums that `sums.for_each(visit)` passes as `visit(sum, row, col)`. The
+  /// passes are separate, so that no load has to wait behind a store that it might alias.
+  template <class Sums>
+  __device__ __forceinline__ void write(Sums& sums, index_t batch) const {
+    const auto out = c[batch];
+    if (reads_c()) {
+      sums.for_each([&](accumulator& v, index_t row, index_t col) {
+        v = finished(multiply_add(beta, convert<accumulator>(out(row, col)), multiply(alpha, v)),
+                     row, col, batch);
+      });
+    } else {
+      sums.for_each([&](accumulator& v, index_t row, index_t col) {
+        v = finished(multiply(alpha, v), row, col, batch);
+      });
+    }
+    sums.for_each([&](const accumulator& v, index_t row, index_t col) {
+      out(row, col) = convert<output>(v);
+    });
+  }
+
+  [[nodiscard]] __device__ __forceinline__ accumulator
+  finished(const accumulator& v, index_t row, index_t col, [[maybe_unused]] index_t batch) const {
+    if constexpr (!has_epilogue) return v;
+    else if constexpr (requires { f(v, row, col, batch); })
+      return convert<accumulator>(f(v, row, col, batch));
+    else return convert<accumulator>(call(f, v, row, col));
+  }
+
+  A a;
+  B b;
+  C c;
+  accumulator alpha;
+  accumulator beta;
+  F f;
+};
+
+template <class A, class B, class C>
+concept gemm_operands =
+    matrix_or_batch<A> && matrix_or_batch<B> && matrix_or_batch<C> &&
+    number<typename A::value_type> &&
+    std::same_as<typename A::value_type, typename B::value_type> &&
+    (std::same_as<typename C::value_type, typename A::value_type> ||
+     std::same_as<typename C::value_type, gemm_accumulator_t<typename A::value_type>>);
+
+/// The first `cols` columns of each matrix.
+template <class Batch>
+Batch first_cols(const Batch& m, index_t cols) {
+  return {m.first().block(0, 0, m.rows(), cols), m.count(), m.stride()};
+}
+
+/// Throws `argument_error` unless the call can work.
+template <class A, class B, class C, class Precision, class F>
+auto checked_problem(const char* call, const A& a, const B& b, const C& c,
+                     const gemm_options<Precision>& options, const F& f) {
+  using accumulator = gemm_accumulator_t<typename A::value_type>;
+  require_writable<C>();
+  const auto cs = as_batch(c);
+  auto as = as_input(as_batch(a, cs.count()));
+  auto bs = as_input(as_batch(b, cs.count()));
+  require(a.cols() == b.rows() && a.rows() == c.rows() && b.cols() == c.cols(), call, "a is ",
+          a.shape(), ", b is ", b.shape(), " and c is ", c.shape(),
+          "; they must be MxK, KxN and MxN");
+  require(as.count() == cs.count() && bs.count() == cs.count(), call,
+          "the batches of a, b and c have ", as.count(), ", ", bs.count(), " and ", cs.count(),
+          " matrices");
+  require_distinct_elements(call, cs);
+  require_disjoint(call, as, cs);
+  require_disjoint(call, bs, cs);
+
+  auto alpha = options.alpha.template as<accumulator>(call, "alpha");
+  const auto beta = options.beta.template as<accumulator>(call, "beta");
+  if (is_zero(alpha) || a.cols() == 0) {  // the product drops out, even if it holds NaN
+    alpha = convert<accumulator>(0);
+    as = first_cols(as, 0);
+    bs = first_cols(bs.transposed(), 0).transposed();
+  }
+  return gemm_problem<decltype(as), decltype(bs), std::remove_const_t<decltype(cs)>, F>{
+      as, bs, cs, alpha, beta, f};
+}
+
+/// The order in which blocks take the output's tiles: down bands of `band` rows of tiles, so that
+/// the blocks which run together share rows of A and columns of B in L2.
+struct tile_order {
+  struct place {
+    index_t batch;
+    index_t row;
+    index_t col;
+  };
+
+  [[nodiscard]] __host__ __device__ index_t size() const { return batches * rows * cols; }
+
+  __device__ place operator[](index_t i) const {
+    const index_t batch = i / (rows * cols);
+    i -= batch * (rows * cols);
+    const index_t first_row = i / (band * cols) * band;
+    i -= first_row * cols;
+    const index_t height = lesser(band, rows - first_row);
+    return {batch, first_row + i % height, i / height};
+  }
+
+  index_t batches;
+  index_t rows;
+  index_t cols;
+  index_t band;
+};
+
+}  // namespace gridstride::detail
