@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS include/gridstride/core/version.hpp version_lines REGEX "^#define")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts . version)
+project(gridstride VERSION ${version} DESCRIPTION "Header-only CUDA primitives" LANGUAGES CXX)
+
+add_library(gridstride INTERFACE)
+add_library(gridstride_emulated INTERFACE)
+add_library(gridstride::gridstride ALIAS gridstride)
+add_library(gridstride::emulated ALIAS gridstride_emulated)
+
+foreach(target gridstride gridstride_emulated)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_compile_features(${target} INTERFACE cxx_std_20)
+endforeach()
+if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's, which does not know that nvcc has C++20
+  target_compile_options(gridstride INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+else()
+  target_compile_features(gridstride INTERFACE cuda_std_20)
+endif()
+target_compile_options(gridstride INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)
+target_compile_definitions(gridstride_emulated INTERFACE GRIDSTRIDE_EMULATE)
+
+include(cmake/Toolkit.cmake)
+gridstride_use_toolkit(gridstride gridstride_emulated)
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, examples and benchmark" ON)
+  if(BUILD_TESTING)
+    enable_testing()
+    include(cmake/Development.cmake)
+    add_subdirectory(tests)
+    add_subdirectory(examples)
+    add_subdirectory(bench)
+  endif()
+endif()

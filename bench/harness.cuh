@@ -1,0 +1,109 @@
+// What every benchmark case uses: random data, checks and interleaved timing.
+#pragma once
+
+#include <gridstride/gridstride.cuh>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+namespace gs = gridstride;
+
+/// Microseconds for one call.
+struct timing {
+  double ours;
+  double peer;
+
+  [[nodiscard]] double ratio() const { return peer / ours; }
+};
+
+struct test_case {
+  const char* name;
+  timing (*run)();
+};
+
+std::vector<test_case> memory_cases();
+std::vector<test_case> reduce_cases();
+std::vector<test_case> gemm_cases();
+
+inline void expect(bool holds, const std::string& what) {
+  if (!holds) throw std::runtime_error("wrong result: " + what);
+}
+
+/// Well-mixed bits for position `i` of sequence `seed`.
+__host__ __device__ inline std::uint32_t random_bits(std::uint64_t seed, gs::index_t i) {
+  std::uint64_t x = (static_cast<std::uint64_t>(i) + (seed << 40) + 1) * 0x9e3779b97f4a7c15U;
+  x = (x ^ x >> 32) * 0xd6e8feb86659fd93U;
+  return static_cast<std::uint32_t>((x ^ x >> 32) * 0xd6e8feb86659fd93U >> 32);
+}
+
+/// Uniform in [-1, 1).
+__host__ __device__ inline float random_real(std::uint64_t seed, gs::index_t i) {
+  return static_cast<float>(random_bits(seed, i) >> 8) * 0x1p-23F - 1;
+}
+
+template <class T = float>
+gs::device_buffer<T> random_reals(gs::index_t n, std::uint64_t seed) {
+  gs::device_buffer<T> out(n, gs::uninitialized);
+  gs::copy(gs::computed<float>(n, [=] __device__(gs::index_t i) { return random_real(seed, i); }),
+           out);
+  return out;
+}
+
+/// Whether two buffers are equal, compared on the host so that no kernel under test has a say.
+template <class T>
+bool same(const gs::device_buffer<T>& a, const gs::device_buffer<T>& b) {
+  return a.to_host() == b.to_host();
+}
+
+enum class clock { device, wall };
+
+struct schedule {
+  int calls;  // back to back in one sample
+  clock by = clock::device;
+  int samples = 15;
+};
+
+/// The median time of each, over samples that alternate so that both see the same temperature.
+inline timing compare(const std::function<void()>& ours, const std::function<void()>& peer,
+                      schedule plan) {
+  gs::event start;
+  gs::event stop;
+  const auto sample = [&](const std::function<void()>& call) {
+    gs::check(cudaDeviceSynchronize());
+    const auto began = std::chrono::steady_clock::now();
+    start.record();
+    for (int i = 0; i < plan.calls; ++i) call();
+    stop.record();
+    const double device_us = 1e3 * gs::elapsed_ms(start, stop);
+    const std::chrono::duration<double, std::micro> wall = std::chrono::steady_clock::now() - began;
+    return (plan.by == clock::wall ? wall.count() : device_us) / plan.calls;
+  };
+  const auto median = [](std::vector<double> times) {
+    std::sort(times.begin(), times.end());
+    return times[times.size() / 2];
+  };
+
+  sample(ours);
+  sample(peer);
+  std::vector<double> our_times;
+  std::vector<double> peer_times;
+  for (int i = 0; i < plan.samples; ++i) {
+    our_times.push_back(sample(ours));
+    peer_times.push_back(sample(peer));
+  }
+  return {median(our_times), median(peer_times)};
+}
+
+inline timing worst(const std::vector<timing>& all) {
+  return *std::min_element(all.begin(), all.end(),
+                           [](timing a, timing b) { return a.ratio() < b.ratio(); });
+}
+
+}  // namespace bench

@@ -1,0 +1,48 @@
+# How this project builds its own tests, examples and benchmark. None of it reaches a consumer.
+
+execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                OUTPUT_VARIABLE capability RESULT_VARIABLE no_gpu ERROR_QUIET)
+if(no_gpu EQUAL 0 AND capability MATCHES "^([0-9]+)\\.([0-9])")
+  set(default_backend gpu)
+  string(REGEX REPLACE "^90$" 90a default_architecture ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
+else()
+  set(default_backend emulator)
+  set(default_architecture 90a)
+endif()
+
+set(GRIDSTRIDE_BACKEND ${default_backend} CACHE STRING "Where the tests and examples run: gpu or emulator")
+set(GRIDSTRIDE_SANITIZERS "" CACHE STRING "For the emulator, as in address,undefined")
+message(STATUS "gridstride: tests and examples are built for the ${GRIDSTRIDE_BACKEND}")
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(host_warnings -Wall -Wextra -Wshadow -Wconversion -Wsign-conversion -Werror)
+
+if(GRIDSTRIDE_BACKEND STREQUAL gpu)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES ${default_architecture}-real CACHE STRING "CUDA architectures")
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+elseif(NOT GRIDSTRIDE_BACKEND STREQUAL emulator)
+  message(FATAL_ERROR "GRIDSTRIDE_BACKEND is '${GRIDSTRIDE_BACKEND}'; it must be gpu or emulator")
+endif()
+
+# Builds `target`'s sources for the chosen back end, with warnings as errors.
+function(gridstride_develop target)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host_warnings}>")
+  if(GRIDSTRIDE_BACKEND STREQUAL gpu)
+    target_link_libraries(${target} PRIVATE gridstride::gridstride)
+    # Conversions are left to the emulator's build: nvcc's generated host code trips those warnings.
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;-Xcompiler=-Wall,-Wextra,-Werror>")
+    return()
+  endif()
+
+  target_link_libraries(${target} PRIVATE gridstride::emulated)
+  get_target_property(sources ${target} SOURCES)
+  set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
+  if(GRIDSTRIDE_SANITIZERS)
+    target_compile_options(${target} PRIVATE -fsanitize=${GRIDSTRIDE_SANITIZERS} -fno-sanitize-recover=all)
+    target_link_options(${target} PRIVATE -fsanitize=${GRIDSTRIDE_SANITIZERS})
+  endif()
+endfunction()

@@ -1,0 +1,163 @@
+// What only a GPU can show: sizes past 32 bits, graphs, and calls that must not wait.
+#include "support/data.hpp"
+
+#include <gridstride/gridstride.cuh>
+
+#include <functional>
+
+namespace {
+
+void skip_unless_free(double gibibytes) {
+  SKIP_UNLESS_GPU();
+  std::size_t free = 0;
+  std::size_t total = 0;
+  gs::check(cudaMemGetInfo(&free, &total));
+  if (static_cast<double>(free) < gibibytes * 0x1p30)
+    SKIP("needs " << gibibytes << " GiB of GPU memory");
+}
+
+template <class T>
+T last_of(const gs::device_buffer<T>& buffer) {
+  return gs::to_host(buffer.span().subspan(buffer.size() - 1))[0];
+}
+
+__global__ void increment(gs::span<std::uint8_t> counts) {
+  for (const index_t i : gs::grid_stride(counts.size())) ++counts[i];
+}
+
+/// Keeps its stream busy until the host says so, or for several seconds.
+__global__ void hold(const volatile int* released) {
+  for (int i = 0; i < 5000 && *released == 0; ++i) __nanosleep(1000000);
+}
+
+class graph {
+ public:
+  graph(const gs::stream& stream, const std::function<void()>& work) {
+    gs::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    work();
+    gs::check(cudaStreamEndCapture(stream, &graph_));
+    gs::check(cudaGraphInstantiate(&executable_, graph_, 0));
+  }
+  graph(const graph&) = delete;
+  graph& operator=(const graph&) = delete;
+  ~graph() {
+    CHECK(cudaGraphExecDestroy(executable_) == cudaSuccess);
+    CHECK(cudaGraphDestroy(graph_) == cudaSuccess);
+  }
+
+  void launch(const gs::stream& stream) const { gs::check(cudaGraphLaunch(executable_, stream)); }
+
+ private:
+  cudaGraph_t graph_ = nullptr;
+  cudaGraphExec_t executable_ = nullptr;
+};
+
+}  // namespace
+
+TEST_CASE("Sums, indices and grid_stride pass 2^32", "[large]") {
+  skip_unless_free(4.5);
+  gs::device_buffer<std::uint8_t> ones((index_t{1} << 32) + 3, 1);
+  CHECK(gs::sum(ones) == 4294967299U);
+
+  const auto most = ones.span().subspan(0, (index_t{1} << 32) + 1);
+  gs::launch(increment, {.grid = 1 << 24, .block = 256}, most);
+  CHECK(gs::max_value(most) == 2);
+  CHECK(gs::argmin(ones) == gs::indexed<std::uint8_t>{1, most.size()});
+}
+
+TEST_CASE("transform passes 4 GiB", "[large]") {
+  skip_unless_free(4.5);
+  gs::device_buffer<int> values((1 << 30) + 4096, 20);
+  gs::transform(values, values, [] __device__(int v) { return v + 1; });
+  CHECK(last_of(values) == 21);
+  CHECK(gs::sum(values) == 21 * values.size());
+}
+
+TEST_CASE("transpose passes the limits of a grid", "[large]") {
+  skip_unless_free(1);
+  constexpr index_t n = (1 << 24) + 1;
+  const auto values = test::random(1).patterns<int>(2 * n);
+  std::vector<int> expected(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) expected[i % 2 * n + i / 2] = values[i];
+
+  gs::device_buffer<int> tall(values);
+  gs::device_buffer<int> wide(2 * n);
+  gs::transpose(gs::row_major(tall, n, 2), gs::row_major(wide, 2, n));
+  CHECK_SAME(wide.to_host(), expected);
+  gs::fill(tall, 0);
+  gs::transpose(gs::row_major(wide, 2, n), gs::row_major(tall, n, 2));
+  CHECK_SAME(tall.to_host(), values);
+}
+
+TEST_CASE("gemm passes 65535 batches and 2^32 elements", "[large]") {
+  skip_unless_free(17.5);
+  constexpr index_t count = 65536;
+  const gs::device_buffer<float> a(count * 128, 2.0F);
+  const gs::device_buffer<float> b(count * 128, 3.0F);
+  gs::device_buffer<float> c(count * (count + 1));
+  const auto part = c.span().subspan(0, count * 256);
+  gs::gemm(gs::batched(gs::row_major(a, 16, 8), count, 128),
+           gs::batched(gs::row_major(b, 8, 16), count, 128),
+           gs::batched(gs::row_major(part, 16, 16), count, 256));
+  CHECK(gs::min_value(part) == 48);
+  CHECK(gs::max_value(part) == 48);
+
+  gs::gemm(gs::row_major(a, count + 1, 1), gs::row_major(b, 1, count),
+           gs::row_major(c, count + 1, count));
+  CHECK(gs::min_value(c) == 6);
+  CHECK(gs::max_value(c) == 6);
+}
+
+TEST_CASE("Every size path can be captured, and two graphs replayed at once") {
+  SKIP_UNLESS_GPU();
+  const gs::stream first;
+  const gs::stream second;
+  for (const int side : {3, 100, 500}) {
+    const index_t n = index_t{side} * side;
+    gs::device_buffer<short> a(n);
+    gs::device_buffer<short> b(n);
+    gs::device_buffer<int> c(n);
+    const gs::device_buffer<short> ones(n, 1);
+    gs::device_buffer<index_t> totals(2);
+    const graph product(first, [&] {
+      gs::axpy(1, ones, a, first);
+      gs::transpose(gs::row_major(a, side, side), gs::row_major(b, side, side), first);
+      gs::gemm(gs::row_major(a, side, side), gs::row_major(b, side, side),
+               gs::row_major(c, side, side), first);
+      gs::sum_into(c, totals.data(), first);
+      CHECK_REFUSED(gs::sum(c, first), "sum", "cannot be captured");
+    });
+    const graph count(first, [&] {
+      const gs::device_buffer<short> sevens(n, 7, first);
+      gs::dot_into(ones, sevens, totals.data() + 1, first);
+    });
+    for (index_t replay = 1; replay <= 3; ++replay) {
+      gs::fill(totals, -1);
+      gs::check(cudaDeviceSynchronize());
+      product.launch(first);
+      count.launch(second);
+      CHECK(totals.to_host() == std::vector{replay * replay * side * n, 7 * n});
+    }
+  }
+}
+
+TEST_CASE("Enqueuing on a busy stream does not wait", "[waits]") {
+  SKIP_UNLESS_GPU();
+  gs::pinned_buffer<int> released(1);
+  gs::device_buffer<float> total(1);
+  const auto work = [&](const gs::stream& on) {
+    gs::device_buffer<float> values(1 << 20, 0.5F, on);
+    values.resize(1 << 21);
+    gs::sum_into(values, total.data(), on);
+  };
+  work(gs::stream());  // CUDA may wait when it first loads a kernel
+
+  const gs::stream busy;
+  gs::launch(hold, {.stream = busy}, released.data());
+  gs::event held;
+  held.record(busy);
+  work(busy);
+  CHECK(cudaEventQuery(held) == cudaErrorNotReady);
+  released[0] = 1;
+  CHECK(total.to_host()[0] == 1 << 19);
+}

@@ -1,0 +1,43 @@
+# Tests of how programs that use the library compile and link.
+
+# Each misuse in misuse.cu must stop the compiler with its own message.
+function(must_not_compile name message)
+  add_library(misuse_${name} OBJECT EXCLUDE_FROM_ALL misuse.cu)
+  gridstride_develop(misuse_${name})
+  target_compile_definitions(misuse_${name} PRIVATE MISUSE_${name})
+  add_test(NAME misuse.${name} COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target misuse_${name})
+  set_tests_properties(misuse.${name} PROPERTIES
+    PASS_REGULAR_EXPRESSION "static.assert[^\n]*gridstride: [^\n]*${message}" RESOURCE_LOCK build_tree LABELS compiler)
+endfunction()
+
+must_not_compile(HOST_CONTAINER "copy it into a device_buffer")
+must_not_compile(CONST_OUTPUT "cannot be written")
+must_not_compile(WRONG_ARGUMENTS "cannot be called with these arguments")
+must_not_compile(LARGE_ELEMENT "at most 1024 bytes")
+must_not_compile(GEMM_TILE "multiples of 8")
+
+if(GRIDSTRIDE_BACKEND STREQUAL emulator)
+  # The context switch of processors for which there is no assembly.
+  add_executable(ucontext_sum sum.cu)
+  gridstride_develop(ucontext_sum)
+  target_compile_definitions(ucontext_sum PRIVATE GRIDSTRIDE_EMULATE_UCONTEXT)
+  add_test(NAME build.ucontext COMMAND ucontext_sum)
+  return()
+endif()
+
+# One algorithm in two shared libraries, built for different GPUs, in both link orders.
+add_library(mixed_portable SHARED mixed_library.cu)
+add_library(mixed_native SHARED mixed_library.cu)
+set_target_properties(mixed_portable PROPERTIES CUDA_ARCHITECTURES 75)
+foreach(flavor portable native)
+  gridstride_develop(mixed_${flavor})
+  target_compile_definitions(mixed_${flavor} PRIVATE ENTRY_POINT=${flavor}_sum)
+endforeach()
+foreach(order "portable;native" "native;portable")
+  list(GET order 0 first)
+  list(TRANSFORM order PREPEND mixed_)
+  add_executable(mixed_${first}_first mixed_main.cpp)
+  gridstride_develop(mixed_${first}_first)
+  target_link_libraries(mixed_${first}_first PRIVATE ${order})
+  add_test(NAME build.mixed_${first}_first COMMAND mixed_${first}_first)
+endforeach()

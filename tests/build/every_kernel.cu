@@ -1,0 +1,48 @@
+// One use of every kernel and device function. CI compiles this for each architecture, and fails on
+// a warning or a register spill.
+#include <gridstride/gridstride.cuh>
+
+namespace gs = gridstride;
+
+struct keep_last {
+  __device__ float operator()(float /*a*/, float b) const { return b; }
+};
+
+__global__ void device_functions(gs::row_major_view<float> m) {
+  __shared__ gs::shared_tile<float, 32, 32> t;
+  gs::load_tile(t, m, 0, 0, 0);
+  const float v = gs::warp_exclusive_scan(gs::warp_reduce(t(0, 0), gs::plus{}), 0, gs::plus{});
+  t(1, 1) = gs::block_exclusive_scan(
+      gs::block_inclusive_scan(gs::block_reduce(v, gs::maximum{}), gs::plus{}), 0, gs::plus{});
+  gs::store_tile(t, m, 0, 0);
+  gs::block_gemm<gs::tile<64, 64, 8>>(
+      m, m, 0, 0, [&](float sum, gs::index_t r, gs::index_t c) { m(r, c) = sum; });
+}
+
+void ranges(gs::span<float> x, gs::span<float> y, gs::indexed<float>* place) {
+  gs::fill(x, 1);
+  gs::swap_ranges(x, y);
+  gs::axpy(2, x, y);
+  gs::for_each_index(x.size(), [=] __device__(gs::index_t i) { x[i] = 0; });
+  gs::sum_into(x, y.data());
+  gs::reduce_into(x, y.data(), 0, keep_last{});
+  gs::norm2_into(x, y.data());
+  gs::argmax_into(x, place);
+}
+
+struct large_element {
+  char bytes[300];
+};
+
+void matrices(gs::row_major_view<float> a, gs::col_major_view<float> b,
+              gs::span<gs::indexed<float>> places, gs::row_major_view<large_element> large,
+              gs::row_major_view<double> wide) {
+  gs::copy(a, a);
+  gs::transpose(a, a);
+  gs::transpose(gs::batched(a, 2, 0), gs::batched(b, 2, 0));
+  gs::transpose(large, large);
+  gs::argmin_rows(a, places);
+  gs::gemm(a, a, a);
+  gs::gemm(b, b, b);
+  gs::gemm(wide, wide, wide);
+}

@@ -1,0 +1,30 @@
+// Calls that must not compile, one for each MISUSE_ macro.
+#include <gridstride/gridstride.cuh>
+
+namespace gs = gridstride;
+
+struct huge {
+  char bytes[40000];
+};
+
+struct keep_first {
+  template <class T>
+  __device__ T operator()(const T& a, const T& /*b*/) const {
+    return a;
+  }
+};
+
+void misuse([[maybe_unused]] gs::device_buffer<float>& buffer) {
+#if defined(MISUSE_HOST_CONTAINER)
+  gs::sum(std::vector<float>(3));
+#elif defined(MISUSE_CONST_OUTPUT)
+  gs::fill(gs::span<const float>(buffer), 1);
+#elif defined(MISUSE_WRONG_ARGUMENTS)
+  gs::transform(buffer, buffer, keep_first{});
+#elif defined(MISUSE_LARGE_ELEMENT)
+  gs::reduce(gs::device_buffer<huge>(2), huge{}, keep_first{});
+#elif defined(MISUSE_GEMM_TILE)
+  const auto m = gs::row_major(buffer, 2, 2);
+  gs::gemm<gs::tile<30, 32, 8>>(m, m, m);
+#endif
+}

@@ -1,0 +1,14 @@
+#include <gridstride/runtime/device_buffer.hpp>
+
+#include <cstdio>
+
+gridstride::index_t portable_sum(const gridstride::device_buffer<int>& values);
+gridstride::index_t native_sum(const gridstride::device_buffer<int>& values);
+
+int main() try {
+  const gridstride::device_buffer<int> threes(100000, 3);
+  return portable_sum(threes) == 300000 && native_sum(threes) == 300000 ? 0 : 1;
+} catch (const gridstride::error& failure) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  return 1;
+}

@@ -1,0 +1,76 @@
+#include "support/data.hpp"
+
+#include <gridstride/device/block_gemm.cuh>
+#include <gridstride/device/grid_stride.cuh>
+#include <gridstride/device/shared_tile.cuh>
+#include <gridstride/runtime/launch.cuh>
+
+namespace {
+
+/// Moves `in` down and right by (2, 3) through tiles, so that their loads cross every edge.
+template <class In, class Out>
+__global__ void shift(In in, Out out) {
+  __shared__ gs::shared_tile<int, 8, 12> t;
+  for (const auto [y, x] :
+       gs::each_block(gs::extents{(out.rows() + 7) / 8, (out.cols() + 11) / 12})) {
+    gs::load_tile(t, in, y * 8 - 2, x * 12 - 3, -1);
+    gs::store_tile(t, out, y * 8, x * 12);
+  }
+}
+
+template <class In, class Out>
+void check_shift(In from, Out to, dim3 block) {
+  const auto values = test::random(1).integers<short>(from.size(), 999);
+  auto expected = test::random(2).integers<int>(to.size());
+  test::guarded in(values);
+  test::guarded out(expected);
+  for (index_t r = 0; r < to.rows; ++r) {
+    for (index_t c = 0; c < to.cols; ++c) {
+      const bool inside = r >= 2 && c >= 3 && r - 2 < from.rows && c - 3 < from.cols;
+      expected[to(r, c)] = inside ? values[from(r - 2, c - 3)] : -1;
+    }
+  }
+  gs::launch(shift<decltype(from.matrix(in)), decltype(to.matrix(out))>,
+             {.grid = 3, .block = block}, from.matrix(in), to.matrix(out));
+  CHECK_SAME(out.to_host(), expected);
+}
+
+using product_shape = gs::tile<32, 48, 8>;
+
+__global__ void add_product(gs::row_major_view<const float> a, gs::col_major_view<const float> b,
+                            gs::row_major_view<float> c) {
+  // One row of tiles too many: it lies outside, and must do nothing.
+  for (const auto [y, x] : gs::each_block(gs::extents{c.rows() / 32 + 2, (c.cols() + 47) / 48})) {
+    gs::block_gemm<product_shape>(a, b, y * 32, x * 48,
+                                  [&](float sum, index_t row, index_t col) { c(row, col) += sum; });
+  }
+}
+
+}  // namespace
+
+TEST_CASE("Tiles load and store across every edge, in both layouts") {
+  for (const dim3 block : {dim3(1), dim3(7, 5), dim3(128)}) {
+    check_shift(test::by_rows{17, 20, 1}, test::by_cols{22, 27, 2}, block);
+    check_shift(test::by_cols{17, 20, 3}, test::by_rows{22, 27}, block);
+  }
+}
+
+TEST_CASE("block_gemm hands over each element of its tile once") {
+  const test::by_rows left{70, 19, 1};
+  const test::by_cols right{19, 100, 2};
+  const test::by_rows result{70, 100, 3};
+  const auto a = test::random(1).integers<float>(left.size());
+  const auto b = test::random(2).integers<float>(right.size());
+  std::vector expected(test::at(result.size()), 0.5F);
+  test::guarded on_a(a);
+  test::guarded on_b(b);
+  test::guarded on_c(expected);
+  for (index_t i = 0; i < 70 * index_t{100}; ++i) {
+    for (index_t k = 0; k < 19; ++k)
+      expected[result(i / 100, i % 100)] += a[left(i / 100, k)] * b[right(k, i % 100)];
+  }
+
+  gs::launch(add_product, {.grid = 2, .block = gs::block_gemm_threads<float, product_shape>},
+             left.matrix(on_a), right.matrix(on_b), result.matrix(on_c));
+  CHECK_SAME(on_c.to_host(), expected);
+}

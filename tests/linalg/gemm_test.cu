@@ -1,0 +1,49 @@
+#include "support/gemm.hpp"
+
+#include <cuda/std/complex>
+
+namespace {
+
+using test::by_cols;
+using test::by_rows;
+using test::check_gemm;
+
+constexpr int trials = gs::emulated ? 6 : 40;
+
+}  // namespace
+
+TEST_CASE("gemm is right on both sides of a tile's edge") {
+  for (const index_t side : {0, 1, 127, 128, 129}) {
+    for (const index_t k : {0, 1, 15, 16, 17, 48}) {
+      check_gemm<float, float, by_rows, by_rows, by_rows, gs::tile<128, 128, 16>>({side, 132, k});
+      check_gemm<float, float, by_rows, by_rows, by_rows>({65, side, k});
+    }
+  }
+}
+
+TEST_CASE("gemm takes random shapes, layouts and alignments", "[many]") {
+  test::random random(1);
+  for (int trial = 0; trial < trials; ++trial) {
+    const test::gemm_case g = test::random_gemm(random, gs::emulated ? 150 : 400);
+    check_gemm<float, float, by_rows, by_rows, by_rows>(g);
+    check_gemm<float, float, by_cols, by_cols, by_cols>(g);
+    check_gemm<float, float, by_cols, by_rows, by_rows, gs::tile<64, 64, 16>>(g);
+    check_gemm<float, float, by_rows, by_cols, by_cols, gs::tile<32, 64, 8>>(g);
+  }
+}
+
+TEST_CASE("gemm takes small and uneven tiles") {
+  test::random random(2);
+  for (int trial = 0; trial < 4; ++trial) {
+    const test::gemm_case g = test::random_gemm(random, 70);
+    check_gemm<float, float, by_cols, by_rows, by_cols, gs::tile<8, 8, 2>>(g);
+    check_gemm<float, float, by_rows, by_rows, by_rows, gs::tile<48, 24, 6>>(g);
+  }
+}
+
+TEMPLATE_TEST_CASE("gemm is generic in its element type", "", double, int,
+                   cuda::std::complex<float>) {
+  test::random random(3);
+  for (int trial = 0; trial < 4; ++trial)
+    check_gemm<TestType, TestType, by_rows, by_rows, by_rows>(test::random_gemm(random, 100));
+}
