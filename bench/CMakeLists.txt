@@ -7,6 +7,13 @@ if(NOT TARGET CUDA::cublas)
   return()
 endif()
 
-add_executable(gridstride_bench main.cu gemm_cases.cu memory_cases.cu reduce_cases.cu)
+# The same architectures, less the features that only one GPU has: sm_90 for sm_90a.
+add_library(gridstride_bench_portable SHARED portable.cu)
+gridstride_develop(gridstride_bench_portable)
+string(REGEX REPLACE "([0-9])[af]" "\\1" portable "${CMAKE_CUDA_ARCHITECTURES}")
+set_target_properties(gridstride_bench_portable PROPERTIES CUDA_ARCHITECTURES "${portable}")
+
+add_executable(gridstride_bench
+  gemm_16_bit_cases.cu gemm_cases.cu peers.cu memory_cases.cu reduce_cases.cu main.cu)
 gridstride_develop(gridstride_bench)
-target_link_libraries(gridstride_bench PRIVATE CUDA::cublas)
+target_link_libraries(gridstride_bench PRIVATE gridstride_bench_portable CUDA::cublas CUDA::cublasLt)

@@ -13,6 +13,9 @@ inline void check(cublasStatus_t status) {
     throw std::runtime_error(std::string("cuBLAS: ") + cublasGetStatusString(status));
 }
 
+/// What cuBLAS recommends for Hopper.
+inline constexpr int cublas_workspace_bytes = 32 << 20;
+
 /// A handle on the default stream, in the default mode, which keeps `float` in IEEE precision.
 class cublas {
  public:

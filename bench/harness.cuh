@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <cstdio>
 #include <functional>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -19,6 +21,7 @@ namespace gs = gridstride;
 struct timing {
   double ours;
   double peer;
+  std::string detail = {};
 
   [[nodiscard]] double ratio() const { return peer / ours; }
 };
@@ -31,6 +34,7 @@ struct test_case {
 std::vector<test_case> memory_cases();
 std::vector<test_case> reduce_cases();
 std::vector<test_case> gemm_cases();
+std::vector<test_case> gemm_16_bit_cases();
 
 inline void expect(bool holds, const std::string& what) {
   if (!holds) throw std::runtime_error("wrong result: " + what);
@@ -49,9 +53,9 @@ __host__ __device__ inline float random_real(std::uint64_t seed, gs::index_t i) 
 }
 
 template <class T = float>
-gs::device_buffer<T> random_reals(gs::index_t n, std::uint64_t seed) {
+gs::device_buffer<T> random_reals(gs::index_t n, std::uint64_t seed, float scale = 1) {
   gs::device_buffer<T> out(n, gs::uninitialized);
-  gs::copy(gs::computed<float>(n, [=] __device__(gs::index_t i) { return random_real(seed, i); }),
+  gs::copy(gs::computed<float>(n, [=] __device__(gs::index_t i) { return scale * random_real(seed, i); }),
            out);
   return out;
 }
@@ -101,9 +105,31 @@ inline timing compare(const std::function<void()>& ours, const std::function<voi
   return {median(our_times), median(peer_times)};
 }
 
+/// How many calls take about `microseconds`.
+inline int calls_lasting(const std::function<void()>& call, double microseconds) {
+  const double one = compare(call, call, {.calls = 1, .samples = 1}).ours;
+  return std::max(1, static_cast<int>(microseconds / one));
+}
+
+/// Captures `count` of a call that runs on `stream`, and returns their replay on the default stream.
+inline std::function<void()> captured(const std::function<void()>& call, int count, cudaStream_t stream) {
+  call();
+  gs::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int i = 0; i < count; ++i) call();
+  cudaGraph_t graph = nullptr;
+  gs::check(cudaStreamEndCapture(stream, &graph));
+  const std::shared_ptr<CUgraph_st> recorded(graph, cudaGraphDestroy);
+  cudaGraphExec_t instance = nullptr;
+  gs::check(cudaGraphInstantiate(&instance, graph));
+  return [owned = std::shared_ptr<CUgraphExec_st>(instance, cudaGraphExecDestroy)] {
+    gs::check(cudaGraphLaunch(owned.get(), nullptr));
+  };
+}
+
 inline timing worst(const std::vector<timing>& all) {
+  for (const timing& t : all) std::fprintf(stderr, "  %.3f\t%.2f\t%.2f\t%s\n", t.ratio(), t.ours, t.peer, t.detail.c_str());
   return *std::min_element(all.begin(), all.end(),
-                           [](timing a, timing b) { return a.ratio() < b.ratio(); });
+                           [](const timing& a, const timing& b) { return a.ratio() < b.ratio(); });
 }
 
 }  // namespace bench

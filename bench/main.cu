@@ -1,9 +1,9 @@
 // gridstride_bench [CASE...]: checks and times the named cases, or all. Each line of output is the
 // case, the peer's time over ours, our time and the peer's, in microseconds and separated by tabs.
+// The parts of a case that is the worst of several go to standard error.
 #include "cublas.hpp"
 #include "harness.cuh"
-
-#include <cub/version.cuh>
+#include "peers.hpp"
 
 #include <cstdio>
 #include <exception>
@@ -17,14 +17,14 @@ void describe_machine() {
   gridstride::check(cudaGetDevice(&device));
   gridstride::check(cudaGetDeviceProperties(&gpu, device));
   bench::check(cublasGetVersion(bench::cublas(), &blas));
-  std::fprintf(stderr, "%s, CUDA %d.%d, cuBLAS %d.%d.%d, CUB and Thrust %d.%d.%d\n", gpu.name,
+  std::fprintf(stderr, "%s, CUDA %d.%d, cuBLAS %d.%d.%d, CUB and Thrust %s\n", gpu.name,
                CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, blas / 10000, blas / 100 % 100,
-               blas % 100, CUB_MAJOR_VERSION, CUB_MINOR_VERSION, CUB_SUBMINOR_VERSION);
+               blas % 100, bench::cub_version().c_str());
 }
 
 std::vector<bench::test_case> select_cases(const std::vector<std::string>& names) {
   std::vector<bench::test_case> all;
-  for (const auto& group : {bench::memory_cases(), bench::reduce_cases(), bench::gemm_cases()}) {
+  for (const auto& group : {bench::memory_cases(), bench::reduce_cases(), bench::gemm_cases(), bench::gemm_16_bit_cases()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   if (names.empty()) return all;

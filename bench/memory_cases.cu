@@ -1,19 +1,12 @@
 // Cases that stream through memory once.
 #include "cublas.hpp"
 #include "harness.cuh"
-
-#include <thrust/execution_policy.h>
-#include <thrust/transform.h>
+#include "peers.hpp"
 
 namespace bench {
 namespace {
 
 constexpr gs::index_t large = gs::index_t{1} << 28;
-
-struct scale_and_add {
-  __device__ float operator()(float x, float y) const { return fmaf(alpha, x, y); }
-  float alpha;
-};
 
 struct random_byte {
   __host__ __device__ std::uint8_t operator()(gs::index_t i) const {
@@ -26,16 +19,12 @@ timing saxpy() {
   const auto x = random_reals(large, 1);
   auto y = random_reals(large, 2);
   const auto ours = [&] { gs::axpy(alpha, x, y); };
-  const auto peer_on = [&](gs::device_buffer<float>& out) {
-    thrust::transform(thrust::cuda::par_nosync, x.data(), x.data() + large, out.data(), out.data(),
-                      scale_and_add{alpha});
-  };
 
   auto expected = y.clone();
-  peer_on(expected);
+  thrust_axpy(alpha, x.data(), expected.data(), large)();
   ours();
   expect(same(y, expected), "axpy differs from Thrust's");
-  return compare(ours, [&] { peer_on(y); }, {.calls = 5});
+  return compare(ours, thrust_axpy(alpha, x.data(), y.data(), large), {.calls = 5});
 }
 
 timing convert() {

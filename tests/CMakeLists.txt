@@ -13,6 +13,10 @@ include(Catch)
 
 # The slowest to compile come first.
 add_executable(gridstride_tests
+  linalg/gemm_bf16_test.cu
+  linalg/gemm_half_test.cu
+  linalg/gemm_tf32_int8_test.cu
+  linalg/gemm_large_test.cu
   linalg/gemm_test.cu
   linalg/gemm_options_test.cu
   algorithm/reduce_test.cu

@@ -1,20 +1,13 @@
 // What only a GPU can show: sizes past 32 bits, graphs, and calls that must not wait.
 #include "support/data.hpp"
+#include "support/gpu.hpp"
 
 #include <gridstride/gridstride.cuh>
 
-#include <functional>
-
 namespace {
 
-void skip_unless_free(double gibibytes) {
-  SKIP_UNLESS_GPU();
-  std::size_t free = 0;
-  std::size_t total = 0;
-  gs::check(cudaMemGetInfo(&free, &total));
-  if (static_cast<double>(free) < gibibytes * 0x1p30)
-    SKIP("needs " << gibibytes << " GiB of GPU memory");
-}
+using test::graph;
+using test::skip_unless_free;
 
 template <class T>
 T last_of(const gs::device_buffer<T>& buffer) {
@@ -29,28 +22,6 @@ __global__ void increment(gs::span<std::uint8_t> counts) {
 __global__ void hold(const volatile int* released) {
   for (int i = 0; i < 5000 && *released == 0; ++i) __nanosleep(1000000);
 }
-
-class graph {
- public:
-  graph(const gs::stream& stream, const std::function<void()>& work) {
-    gs::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    work();
-    gs::check(cudaStreamEndCapture(stream, &graph_));
-    gs::check(cudaGraphInstantiate(&executable_, graph_, 0));
-  }
-  graph(const graph&) = delete;
-  graph& operator=(const graph&) = delete;
-  ~graph() {
-    CHECK(cudaGraphExecDestroy(executable_) == cudaSuccess);
-    CHECK(cudaGraphDestroy(graph_) == cudaSuccess);
-  }
-
-  void launch(const gs::stream& stream) const { gs::check(cudaGraphLaunch(executable_, stream)); }
-
- private:
-  cudaGraph_t graph_ = nullptr;
-  cudaGraphExec_t executable_ = nullptr;
-};
 
 }  // namespace
 

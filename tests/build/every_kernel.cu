@@ -2,6 +2,9 @@
 // a warning or a register spill.
 #include <gridstride/gridstride.cuh>
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 namespace gs = gridstride;
 
 struct keep_last {
@@ -45,4 +48,15 @@ void matrices(gs::row_major_view<float> a, gs::col_major_view<float> b,
   gs::gemm(a, a, a);
   gs::gemm(b, b, b);
   gs::gemm(wide, wide, wide);
+}
+
+void tensor_cores(gs::row_major_view<__nv_bfloat16> a, gs::col_major_view<__half> b,
+                  gs::row_major_view<float> c, gs::row_major_view<std::int8_t> bytes,
+                  gs::row_major_view<std::int32_t> sums) {
+  gs::gemm(a, a, a);
+  gs::gemm(b, b, c, gs::epilogue([=] __device__(float v, gs::index_t row, gs::index_t col) {
+             return tanhf(v) + c(row, col);
+           }));
+  gs::gemm(c, c, c, {.precision = gs::precision::tf32});
+  gs::gemm(bytes, bytes, sums);
 }

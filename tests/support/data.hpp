@@ -142,8 +142,9 @@ class guarded {
 /// How a test lays out a batch of matrices, with gaps between their lines and between each other.
 template <gs::layout Layout>
 struct storage {
-  [[nodiscard]] index_t ld() const { return (by_rows ? cols : rows) + padding; }
-  [[nodiscard]] index_t stride() const { return (by_rows ? rows : cols) * ld() + padding; }
+  [[nodiscard]] index_t ld() const { return padded(by_rows ? cols : rows); }
+  [[nodiscard]] index_t stride() const { return padded((by_rows ? rows : cols) * ld()); }
+  [[nodiscard]] index_t padded(index_t n) const { return (n + padding + unit - 1) / unit * unit; }
   [[nodiscard]] index_t size() const { return count * stride(); }
 
   /// Where an element is, worked out with no help from the library.
@@ -166,6 +167,7 @@ struct storage {
   index_t cols;
   index_t padding = 0;
   index_t count = 1;
+  index_t unit = 1;  // lines and matrices start on multiples of it
 };
 
 using by_rows = storage<gs::layout::row_major>;

@@ -5,7 +5,9 @@
 
 #include <gridstride/linalg/gemm.cuh>
 
+#include <cmath>
 #include <complex>
+#include <string>
 
 namespace test {
 
@@ -18,20 +20,17 @@ struct gemm_case {
   index_t count = 1;
   int alpha = 1;
   int beta = 0;
+  index_t unit = 1;  // lines and matrices start on multiples of it
 };
 
+/// Of three kinds: unaligned; ragged, in aligned lines; and of whole, aligned chunks.
 inline gemm_case random_gemm(random& random, int most) {
-  const bool aligned = random.between(0, 1) == 0;
-  const int unit = aligned ? 16 : 1;
+  const int kind = random.between(0, 2);
+  const int unit = kind == 2 ? 16 : 1;
   const auto size = [&] { return index_t{random.between(1, most / unit)} * unit; };
-  return {size(),
-          size(),
-          size(),
-          index_t{random.between(0, 2)} * unit,
-          aligned ? 0 : random.between(0, 3),
-          random.between(1, 2),
-          random.between(1, 2),
-          random.between(-1, 1)};
+  return {.m = size(), .n = size(), .k = size(), .padding = random.between(0, 2),
+          .offset = kind == 0 ? random.between(0, 3) : 0, .count = random.between(1, 2),
+          .alpha = random.between(1, 2), .beta = random.between(-1, 1), .unit = kind == 0 ? 1 : 16};
 }
 
 /// What the reference computes in.
@@ -52,22 +51,37 @@ T narrowed(Wide x) {
   else return static_cast<T>(static_cast<part>(x + 0));
 }
 
-/// Checks every element of `c`, and that its padding is untouched.
-template <class T, class Out, class A, class B, class C, class Tile = gs::default_tile>
-void check_gemm(const gemm_case& g) {
+/// Small integers, with NaN in the padding where the type has it.
+template <class T, class Storage>
+std::vector<T> gemm_operand(const Storage& storage, index_t seed) {
+  const auto values = random(seed).integers<T>(storage.size());
+  std::vector<T> padded(values.size(), narrowed<T>(widened(T{}) + (std::is_integral_v<T> ? 99.0 : std::nan(""))));
+  for (index_t batch = 0; batch < storage.count; ++batch) {
+    for (index_t r = 0; r < storage.rows; ++r) {
+      for (index_t c = 0; c < storage.cols; ++c) padded[storage(r, c, batch)] = values[storage(r, c, batch)];
+    }
+  }
+  return padded;
+}
+
+/// Checks every element of `c`, and that its padding is untouched. Returns the kernel's name.
+template <class T, class Out, class A, class B, class C, class Tile = gs::default_tile, class Precision = gs::precision::ieee_t>
+std::string check_gemm(const gemm_case& g, Precision precision = {}, const gs::exec& on = {}) {
   CAPTURE(A::by_rows, B::by_rows, C::by_rows, g.m, g.n, g.k, g.padding, g.offset, g.count, g.alpha,
-          g.beta);
-  const A left{g.m, g.k, g.padding, g.count};
-  const B right{g.k, g.n, g.padding, g.count};
-  const C result{g.m, g.n, g.padding, g.count};
-  const auto a = random(1).integers<T>(left.size());
-  const auto b = random(2).integers<T>(right.size());
+          g.beta, g.unit);
+  const A left{g.m, g.k, g.padding, g.count, g.unit};
+  const B right{g.k, g.n, g.padding, g.count, g.unit};
+  const C result{g.m, g.n, g.padding, g.count, g.unit};
+  const auto a = gemm_operand<T>(left, 1);
+  const auto b = gemm_operand<T>(right, 2);
   auto expected = random(3).integers<Out>(result.size());
   guarded on_a(a, g.offset);
   guarded on_b(b, g.offset);
   guarded on_c(expected, g.offset);
-  gs::gemm<Tile>(left.batch(on_a), right.batch(on_b), result.batch(on_c),
-                 {.alpha = g.alpha, .beta = g.beta});
+  const gs::gemm_options<Precision> options{.alpha = g.alpha, .beta = g.beta, .precision = precision};
+  std::string kernel = gs::gemm_kernel_name<Tile>(left.batch(on_a), right.batch(on_b), result.batch(on_c), options);
+  CAPTURE(kernel);
+  gs::gemm<Tile>(left.batch(on_a), right.batch(on_b), result.batch(on_c), options, on);
 
   using wide = decltype(widened(T{}));
   std::vector<wide> wide_b(at(g.k * g.n));
@@ -91,6 +105,36 @@ void check_gemm(const gemm_case& g) {
   auto got = on_c.to_host();
   for (Out& x : got) x = narrowed<Out>(widened(x));
   CHECK_SAME(got, expected);
+  return kernel;
+}
+
+/// `check_gemm` in the mix of layouts that the low three bits of `mix` name.
+template <class T, class Out, class Precision, class... Layouts>
+std::string check_gemm_in(int mix, const gemm_case& g, Precision precision) {
+  if constexpr (sizeof...(Layouts) == 3) return check_gemm<T, Out, Layouts...>(g, precision);
+  else if (mix % 2 == 0) return check_gemm_in<T, Out, Precision, Layouts..., by_rows>(mix / 2, g, precision);
+  else return check_gemm_in<T, Out, Precision, Layouts..., by_cols>(mix / 2, g, precision);
+}
+
+/// The start of the name of the tensor-core kernel that this build has for this GPU.
+inline std::string tensor_family() {
+  const int major = gs::detail::device_attribute(cudaDevAttrComputeCapabilityMajor);
+  return major < 8 ? "cuda_cores" : "mma_";  // also the end of "wgmma_"
+}
+
+/// Seeded shapes in every mix of layouts; every fifth is narrow and deep.
+template <class T, class Out, class Precision = gs::precision::ieee_t>
+void check_random_gemms(index_t seed, Precision precision = {}) {
+  random random(seed);
+  std::string kernels;
+  for (int trial = 0; trial < (gs::emulated ? 16 : 320); ++trial) {
+    const bool deep = trial % 5 == 0;
+    gemm_case g = random_gemm(random, deep ? (gs::emulated ? 40 : 100) : gs::emulated ? 90 : 330);
+    if (deep) g.k += random.between(50, gs::emulated ? 60 : 200) * 64 / index_t{sizeof(T)};
+    kernels += check_gemm_in<T, Out>(trial, g, precision) + " ";
+  }
+  check_mentions(kernels, {tensor_family()});
+  if (tensor_family() != "cuda_cores") check_mentions(kernels, {"_split", "_repacked"});
 }
 
 }  // namespace test

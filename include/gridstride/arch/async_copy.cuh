@@ -4,6 +4,7 @@
 
 #include <gridstride/arch/memory.cuh>
 
+#include <concepts>
 #include <cstddef>
 
 namespace gridstride::detail::arch {
@@ -14,7 +15,7 @@ template <std::size_t Bytes>
   requires(Bytes == 4 || Bytes == 8 || Bytes == 16)
 __device__ __forceinline__ void copy_async(void* shared, const void* global, bool wanted) {
 #if defined(GRIDSTRIDE_EMULATE)
-  if (wanted) emulator::start_copy(shared, global, Bytes);
+  if (wanted) emulator::start_copy(shared, global, Bytes, Bytes);
 #elif __CUDA_ARCH__ >= 800
   if constexpr (Bytes == 16) {  // the only size that may bypass L1
     asm volatile(
@@ -31,6 +32,20 @@ __device__ __forceinline__ void copy_async(void* shared, const void* global, boo
   }
 #else
   if (wanted) *static_cast<word<Bytes>*>(shared) = *static_cast<const word<Bytes>*>(global);
+#endif
+}
+
+/// Starts a copy of the first `bytes` of 16, with zeros after them. Both addresses are aligned to
+/// 16; with no bytes to read, `global` may be anything. From sm_80 only.
+template <std::same_as<int> Count>
+__device__ __forceinline__ void copy_async_padded(void* shared, const void* global, Count bytes) {
+#ifdef GRIDSTRIDE_EMULATE
+  emulator::start_copy(shared, global, 16, static_cast<std::size_t>(bytes));
+#else
+  asm volatile(
+      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
+      "l"(global), "r"(bytes)
+      : "memory");
 #endif
 }
 

@@ -90,11 +90,13 @@ __device__ __forceinline__ void* dynamic_shared_memory() {
 #endif
 }
 
-#ifndef GRIDSTRIDE_EMULATE
 /// The 32-bit address by which PTX names a place in shared memory.
 __device__ __forceinline__ std::uint32_t shared_address(const void* pointer) {
+#ifdef GRIDSTRIDE_EMULATE
+  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(pointer));
+#else
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
-}
 #endif
+}
 
 }  // namespace gridstride::detail::arch

@@ -26,7 +26,7 @@ gridstride_switch_stack:
 .endif
 )");
 
-extern "C" void gridstride_switch_stack(void** save, void* restore);
+extern "C" void gridstride_switch_stack(void**& save, void** restore);
 
 namespace gridstride::detail::emulator {
 
@@ -40,13 +40,13 @@ class context {
     *--top = nullptr;  // entry's return address: ends backtraces, and aligns as a call would
     *--top = reinterpret_cast<void*>(entry);
     for (int i = 0; i < saved_registers; ++i) *--top = nullptr;
-    stack_pointer_ = static_cast<void*>(top);
+    stack_pointer_ = top;
   }
 
-  void switch_to(context& next) { gridstride_switch_stack(&stack_pointer_, next.stack_pointer_); }
+  void switch_to(context& next) { gridstride_switch_stack(stack_pointer_, next.stack_pointer_); }
 
  private:
-  void* stack_pointer_ = nullptr;
+  void** stack_pointer_ = nullptr;
 };
 
 }  // namespace gridstride::detail::emulator

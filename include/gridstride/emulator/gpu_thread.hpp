@@ -21,6 +21,7 @@ struct pending_copy {
   void* to;
   const void* from;
   std::size_t bytes;
+  std::size_t read;
   int group;
 };
 

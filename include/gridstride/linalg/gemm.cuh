@@ -4,6 +4,7 @@
 #include <gridstride/linalg/gemm_options.hpp>
 #include <gridstride/linalg/gemm_problem.cuh>
 #include <gridstride/linalg/gemm_select.cuh>
+#include <gridstride/runtime/allocation.hpp>
 
 #include <concepts>
 #include <string>
@@ -16,7 +17,24 @@ template <class Tile, class A, class B, class C, class Precision, class F>
 void run_gemm(const A& a, const B& b, const C& c, const gemm_options<Precision>& options,
               const F& f, const exec& on) {
   const auto problem = checked_problem("gemm", a, b, c, options, f);
-  if (!problem.c.empty()) select_gemm<Tile>(problem, [&](auto gemm) { gemm.run(problem, on); });
+  if (problem.c.empty()) return;
+  select_gemm<Tile, Precision>(problem, [&](const auto& gemm) {
+    const allocation memory = scratch_if_available(gemm.scratch_bytes(), on);
+    if (memory.bytes() < gemm.scratch_bytes()) return false;
+    gemm.run(memory.data(), on);
+    return true;
+  });
+}
+
+template <class Tile, class A, class B, class C, class Precision>
+std::string name_gemm(const A& a, const B& b, const C& c, const gemm_options<Precision>& options) {
+  const auto problem = checked_problem("gemm_kernel_name", a, b, c, options, no_epilogue{});
+  std::string name;
+  select_gemm<Tile, Precision>(problem, [&](const auto& gemm) {
+    name = gemm.name();
+    return true;
+  });
+  return name;
 }
 
 }  // namespace GRIDSTRIDE_TARGET
@@ -65,9 +83,30 @@ template <tile_shape Tile = default_tile, class A, class B, class C>
   requires detail::gemm_operands<A, B, C>
 std::string gemm_kernel_name(const A& a, const B& b, const C& c,
                              const gemm_options<>& options = {}) {
-  const auto problem =
-      detail::checked_problem("gemm_kernel_name", a, b, c, options, detail::no_epilogue{});
-  return detail::select_gemm<Tile>(problem, [](auto gemm) { return gemm.name(); });
+  return detail::name_gemm<Tile>(a, b, c, options);
+}
+
+// The same with `{.precision = precision::tf32}`. Braces deduce nothing, so each precision has
+// overloads of its own.
+
+template <tile_shape Tile = default_tile, class A, class B, class C>
+  requires detail::gemm_operands<A, B, C>
+void gemm(const A& a, const B& b, const C& c, const gemm_options<precision::tf32_t>& options,
+          const exec& on = {}) {
+  detail::run_gemm<Tile>(a, b, c, options, detail::no_epilogue{}, on);
+}
+
+template <tile_shape Tile = default_tile, class A, class B, class C, class F>
+  requires detail::gemm_operands<A, B, C>
+void gemm(const A& a, const B& b, const C& c, const gemm_options<precision::tf32_t>& options,
+          const epilogue<F>& last, const exec& on = {}) {
+  detail::run_gemm<Tile>(a, b, c, options, last.f, on);
+}
+
+template <tile_shape Tile = default_tile, class A, class B, class C>
+  requires detail::gemm_operands<A, B, C>
+std::string gemm_kernel_name(const A& a, const B& b, const C& c, const gemm_options<precision::tf32_t>& options) {
+  return detail::name_gemm<Tile>(a, b, c, options);
 }
 
 }  // namespace GRIDSTRIDE_TARGET

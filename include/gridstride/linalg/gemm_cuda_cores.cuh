@@ -4,8 +4,10 @@
 #include <gridstride/device/block_gemm.cuh>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/linalg/gemm_problem.cuh>
+#include <gridstride/linalg/tile_order.cuh>
 #include <gridstride/runtime/launch.cuh>
 
+#include <cstddef>
 #include <string>
 
 namespace gridstride::detail {
@@ -22,11 +24,11 @@ inline constexpr int cuda_core_blocks =
 template <class Tiling, class Problem>
 __global__ void __launch_bounds__(Tiling::threads,
                                   cuda_core_blocks<Tiling, typename Problem::accumulator>)
-    gemm_cuda_cores_kernel(const Problem p, const tile_order tiles) {
+    gemm_cuda_cores_kernel(const Problem p, const tile_order<index_t> tiles) {
   using accumulator = typename Problem::accumulator;
   begin_kernel();
   for (const index_t i : each_block(tiles.size())) {
-    const tile_order::place at = tiles[i];
+    const auto at = tiles[i];
     const product_tile<accumulator, Tiling> product(
         p.a[at.batch], p.b[at.batch], at.row * Tiling::rows::extent, at.col * Tiling::cols::extent,
         thread_x(), dynamic_shared<accumulator>());
@@ -39,7 +41,7 @@ template <class Tile, class Problem>
 struct cuda_core_gemm {
   using tiling = gemm_tiling<typename Problem::accumulator, Tile>;
 
-  static tile_order tiles(const Problem& p) {
+  static tile_order<index_t> tiles(const Problem& p) {
     constexpr index_t band = 16;
     return {p.batches(), ceil_div(p.m(), tiling::rows::extent),
             ceil_div(p.n(), tiling::cols::extent), band};
@@ -50,10 +52,14 @@ struct cuda_core_gemm {
                    tiling::depth);
   }
 
-  static void run(const Problem& p, const exec& on) {
+  static std::size_t scratch_bytes() { return 0; }
+
+  void run(void* /*scratch*/, const exec& on) const {
     enqueue("gemm", gemm_cuda_cores_kernel<tiling, Problem>, tiles(p).size(), tiling::threads,
             tiling::shared_bytes, on, p, tiles(p));
   }
+
+  const Problem& p;
 };
 
 }  // namespace GRIDSTRIDE_TARGET

@@ -14,6 +14,12 @@ namespace precision {
 inline constexpr struct ieee_t {
 } ieee;
 
+/// Operands may be rounded to 11 significant bits, and multiplied on the tensor cores.
+inline constexpr struct tf32_t {
+  // With no default constructor, options that name no precision match one overload only.
+  explicit constexpr tf32_t(int /*unused*/) {}
+} tf32{0};
+
 }  // namespace precision
 
 /// Written with designated initialisers: `{.alpha = 2, .beta = 1}`.
@@ -21,7 +27,15 @@ template <class Precision = precision::ieee_t>
 struct gemm_options {
   detail::any_scalar alpha = 1;
   detail::any_scalar beta = 0;
-  Precision precision{};  // stays the last field
+  Precision precision;  // stays the last field
+};
+
+// Only the default precision may be left out.
+template <>
+struct gemm_options<precision::ieee_t> {
+  detail::any_scalar alpha = 1;
+  detail::any_scalar beta = 0;
+  precision::ieee_t precision{};
 };
 
 /// Marks `f` as the last step of a `gemm`: `c = f(alpha*acc + beta*c, row, col[, batch])`.

@@ -14,6 +14,13 @@ namespace gridstride::detail {
 
 struct no_epilogue {};
 
+/// Passes the batch only to an `f` that takes it.
+template <class F, class Acc>
+__device__ __forceinline__ Acc call_epilogue(const F& f, const Acc& v, index_t row, index_t col, [[maybe_unused]] index_t batch) {
+  if constexpr (requires { f(v, row, col, batch); }) return convert<Acc>(f(v, row, col, batch));
+  else return convert<Acc>(call(f, v, row, col));
+}
+
 /// `c = f(alpha * a b + beta * c)` over batches of one count.
 template <class A, class B, class C, class F>
 struct gemm_problem {
@@ -52,9 +59,7 @@ struct gemm_problem {
   [[nodiscard]] __device__ __forceinline__ accumulator
   finished(const accumulator& v, index_t row, index_t col, [[maybe_unused]] index_t batch) const {
     if constexpr (!has_epilogue) return v;
-    else if constexpr (requires { f(v, row, col, batch); })
-      return convert<accumulator>(f(v, row, col, batch));
-    else return convert<accumulator>(call(f, v, row, col));
+    else return call_epilogue(f, v, row, col, batch);
   }
 
   A a;
@@ -109,30 +114,26 @@ auto checked_problem(const char* call, const A& a, const B& b, const C& c,
       as, bs, cs, alpha, beta, f};
 }
 
-/// The order in which blocks take the output's tiles: down bands of `band` rows of tiles, so that
-/// the blocks which run together share rows of A and columns of B in L2.
-struct tile_order {
-  struct place {
-    index_t batch;
-    index_t row;
-    index_t col;
-  };
-
-  [[nodiscard]] __host__ __device__ index_t size() const { return batches * rows * cols; }
-
-  __device__ place operator[](index_t i) const {
-    const index_t batch = i / (rows * cols);
-    i -= batch * (rows * cols);
-    const index_t first_row = i / (band * cols) * band;
-    i -= first_row * cols;
-    const index_t height = lesser(band, rows - first_row);
-    return {batch, first_row + i % height, i / height};
+/// The epilogue `F` of a product, for the transpose of that product.
+template <class F>
+struct transposed_epilogue {
+  template <class Acc>
+  __device__ __forceinline__ auto operator()(const Acc& v, index_t row, index_t col, index_t batch) const {
+    return call_epilogue(f, v, col, row, batch);
   }
 
-  index_t batches;
-  index_t rows;
-  index_t cols;
-  index_t band;
+  F f;
 };
+
+/// The same call, as the transpose of `c` from those of `b` and `a`.
+template <class A, class B, class C, class F>
+auto transposed_problem(const gemm_problem<A, B, C, F>& p) {
+  const auto f = [&] {
+    if constexpr (std::same_as<F, no_epilogue>) return p.f;
+    else return transposed_epilogue<F>{p.f};
+  }();
+  return gemm_problem<decltype(p.b.transposed()), decltype(p.a.transposed()), decltype(p.c.transposed()), std::remove_const_t<decltype(f)>>{
+      p.b.transposed(), p.a.transposed(), p.c.transposed(), p.alpha, p.beta, f};
+}
 
 }  // namespace gridstride::detail

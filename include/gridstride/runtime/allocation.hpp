@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <utility>
 
 namespace gridstride::detail {
@@ -67,6 +68,19 @@ class allocation {
 /// makes it part of the graph.
 inline allocation scratch(std::size_t bytes, const exec& on) {
   return {bytes, exec(on.stream(), on.resource())};
+}
+
+/// The same, or an empty allocation if the resource has too little or refuses this stream.
+inline allocation scratch_if_available(std::size_t bytes, const exec& on) {
+  try {
+    return scratch(bytes, on);
+  } catch (const out_of_memory&) {
+    return {};
+  } catch (const std::bad_alloc&) {
+    return {};
+  } catch (const argument_error&) {
+    return {};
+  }
 }
 
 }  // namespace gridstride::detail

@@ -19,12 +19,16 @@ inline namespace GRIDSTRIDE_TARGET {
 
 /// What a kernel, as it was compiled, can do on one device.
 struct kernel_limits {
+  /// The dynamic shared memory that it can have, beside its static, out of the device's `total`.
+  [[nodiscard]] unsigned shared_bytes(cudaDeviceAttr total = cudaDevAttrMaxSharedMemoryPerBlockOptin) const {
+    return static_cast<unsigned>(greater(device_attribute(total, device) - static_shared_bytes, 0));
+  }
+
   const void* kernel;
   int device;
   int max_threads;
   int ptx_target;
-  unsigned default_shared_bytes;  // dynamic, without opting in
-  unsigned max_shared_bytes;
+  int static_shared_bytes;
 };
 
 template <class... Params>
@@ -42,26 +46,18 @@ kernel_limits limits_of(const char* call, void (*function)(Params...)) {
 
   cudaFuncAttributes attributes{};
   check_in(cudaFuncGetAttributes(&attributes, kernel), call);
-  const auto left_of = [&](cudaDeviceAttr total) {
-    return static_cast<unsigned>(
-        greater(device_attribute(total, device) - static_cast<int>(attributes.sharedSizeBytes), 0));
-  };
   return known.entries.emplace_back(
-      entry{{kernel, device, attributes.maxThreadsPerBlock, attributes.ptxVersion,
-             left_of(cudaDevAttrMaxSharedMemoryPerBlock),
-             left_of(cudaDevAttrMaxSharedMemoryPerBlockOptin)}});
+      entry{{kernel, device, attributes.maxThreadsPerBlock, attributes.ptxVersion, static_cast<int>(attributes.sharedSizeBytes)}});
 }
 
 /// Opts in to the most that the device has, never to `bytes`, so that host threads with different
 /// needs cannot undo each other.
 inline void permit_shared_memory(const char* call, const kernel_limits& limits, unsigned bytes) {
-  require(bytes <= limits.max_shared_bytes, call, bytes,
-          " bytes of dynamic shared memory are over the ", limits.max_shared_bytes,
+  if (bytes == 0 || bytes <= limits.shared_bytes(cudaDevAttrMaxSharedMemoryPerBlock)) return;
+  const unsigned most = limits.shared_bytes();
+  require(bytes <= most, call, bytes, " bytes of dynamic shared memory are over the ", most,
           " that this kernel can have on this device");
-  if (bytes <= limits.default_shared_bytes) return;
-  check_in(cudaFuncSetAttribute(limits.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                static_cast<int>(limits.max_shared_bytes)),
-           call);
+  check_in(cudaFuncSetAttribute(limits.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(most)), call);
 }
 
 inline void require_launchable(const char* call, const launch_config& config,
@@ -79,25 +75,36 @@ inline void require_launchable(const char* call, const launch_config& config,
   permit_shared_memory(call, limits, shared_bytes.value);
 }
 
-/// `early` is for a kernel that calls `arch::await_previous_kernel`: its launch may then overlap
-/// the end of the kernel before it.
+struct launch_mode {
+  /// For a kernel that calls `begin_kernel`: its launch may overlap the end of the kernel before.
+  bool early = false;
+  int cluster = 1;
+};
+
 template <class... Params>
-void checked_launch(const char* call, bool early, void (*kernel)(Params...),
+void checked_launch(const char* call, launch_mode mode, void (*kernel)(Params...),
                     const launch_config& config, const std::type_identity_t<Params>&... args) {
   const kernel_limits limits = limits_of(call, kernel);
   require_launchable(call, config, limits);
 
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute attributes[2]{};
+  unsigned count = 0;
+  if (mode.early && limits.ptx_target >= arch::dependent_launch_target) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (mode.cluster > 1) {
+    attributes[count].id = cudaLaunchAttributeClusterDimension;
+    attributes[count++].val.clusterDim = {static_cast<unsigned>(mode.cluster), 1, 1};
+  }
 
   cudaLaunchConfig_t native{};
   native.gridDim = config.grid;
   native.blockDim = config.block;
   native.dynamicSmemBytes = config.shared_bytes;
   native.stream = config.stream.stream();
-  native.attrs = &overlap;
-  native.numAttrs = early && limits.ptx_target >= arch::dependent_launch_target ? 1 : 0;
+  native.attrs = attributes;
+  native.numAttrs = count;
   check_in(arch::start_kernel(native, kernel, args...), call);
 }
 
@@ -107,7 +114,7 @@ template <class... Params>
 void enqueue(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
              std::size_t shared_bytes, const exec& on,
              const std::type_identity_t<Params>&... args) {
-  checked_launch(call, true, kernel,
+  checked_launch(call, {.early = true}, kernel,
                  {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
 }
 
@@ -143,7 +150,7 @@ template <class... Params, class... Args>
   requires(sizeof...(Params) == sizeof...(Args)) && (std::is_convertible_v<Args, Params> && ...)
 void launch(void (*kernel)(Params...), const launch_config& config, Args&&... args) {
   detail::require(kernel != nullptr, "launch", "the kernel is null");
-  detail::checked_launch("launch", false, kernel, config,
+  detail::checked_launch("launch", {}, kernel, config,
                          detail::to_parameter<Params>(std::forward<Args>(args))...);
 }
 

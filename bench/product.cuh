@@ -1,0 +1,127 @@
+// A matrix product on random data, as we and cuBLAS compute it.
+#pragma once
+
+#include "cublas.hpp"
+#include "harness.cuh"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cmath>
+#include <type_traits>
+
+namespace bench {
+
+using bf16 = __nv_bfloat16;
+
+struct shape {
+  int m;
+  int n;
+  int k;
+  int count = 1;
+};
+
+template <class T>
+inline constexpr cudaDataType cuda_type = std::is_same_v<T, bf16>     ? CUDA_R_16BF
+                                          : std::is_same_v<T, __half> ? CUDA_R_16F
+                                          : std::is_same_v<T, float>  ? CUDA_R_32F
+                                          : sizeof(T) == 1            ? CUDA_R_8I
+                                                                      : CUDA_R_32I;
+
+/// Uses nothing that is under test.
+template <class T>
+__global__ void count_differences(const T* got, const T* expected, gs::index_t n, double absolute,
+                                  double relative, unsigned* count) {
+  const gs::index_t i = gs::index_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  const auto x = static_cast<double>(got[i]);
+  const auto y = static_cast<double>(expected[i]);
+  if (!(fabs(x - y) <= absolute + relative * fabs(y))) atomicAdd(count, 1U);
+}
+
+/// The output is row-major.
+template <class T, class Out = T, gs::layout A = gs::layout::row_major, gs::layout B = gs::layout::row_major>
+class product {
+ public:
+  explicit product(shape s, cublasComputeType_t compute = std::is_integral_v<T> ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F)
+      : s_(s), compute_(compute), a_(operand(s.m, s.k, 1)), b_(operand(s.k, s.n, 2)), c_(gs::index_t{s.m} * s.n * s.count) {}
+
+  [[nodiscard]] auto a() const { return view<A>(a_.data(), s_.m, s_.k); }
+  [[nodiscard]] auto b() const { return view<B>(b_.data(), s_.k, s_.n); }
+  [[nodiscard]] auto c() { return view<gs::layout::row_major>(c_.data(), s_.m, s_.n); }
+  [[nodiscard]] const cublas& handle() const { return handle_; }
+
+  /// cuBLAS is column-major, so it computes the transpose.
+  void peer() {
+    const gs::gemm_accumulator_t<T> one = 1;
+    const gs::gemm_accumulator_t<T> zero = 0;
+    const auto op = [](gs::layout layout) { return layout == gs::layout::row_major ? CUBLAS_OP_N : CUBLAS_OP_T; };
+    const auto lda = static_cast<int>(a().first().ld());
+    const auto ldb = static_cast<int>(b().first().ld());
+    if (s_.count == 1) {
+      check(cublasGemmEx(handle_, op(B), op(A), s_.n, s_.m, s_.k, &one, b_.data(), cuda_type<T>, ldb, a_.data(), cuda_type<T>, lda, &zero,
+                         c_.data(), cuda_type<Out>, s_.n, compute_, CUBLAS_GEMM_DEFAULT));
+    } else {
+      check(cublasGemmStridedBatchedEx(handle_, op(B), op(A), s_.n, s_.m, s_.k, &one, b_.data(), cuda_type<T>, ldb, b().stride(), a_.data(),
+                                       cuda_type<T>, lda, a().stride(), &zero, c_.data(), cuda_type<Out>, s_.n, c().stride(), s_.count,
+                                       compute_, CUBLAS_GEMM_DEFAULT));
+    }
+  }
+
+  /// Checks that both write the same `c()`, within rounding, and then times them.
+  timing measure(const std::function<void()>& ours, const std::function<void()>& theirs) {
+    const auto result_of = [&](const std::function<void()>& call) {
+      gs::check(cudaMemset(c_.data(), 0x7f, c_.size_bytes()));
+      gs::check(cudaDeviceSynchronize());
+      call();
+      gs::check(cudaDeviceSynchronize());
+      return c_.clone();
+    };
+    const auto got = result_of(ours);
+    const auto expected = result_of(theirs);
+
+    // A typical sum is sqrt(k) / 3. The peer may round partial sums to the output's type.
+    const double relative = std::is_integral_v<T> ? 0 : std::is_same_v<Out, bf16> ? 0x1p-7 : sizeof(Out) == 2 || compute_ != CUBLAS_COMPUTE_32F ? 0x1p-9 : 0x1p-16;
+    gs::device_buffer<unsigned> wrong(1);
+    gs::launch(count_differences<Out>, {.grid = got.size() / 256 + 1, .block = 256}, got.data(), expected.data(), got.size(),
+               relative * std::sqrt(s_.k), relative, wrong.data());
+    expect(wrong.to_host()[0] == 0, std::to_string(wrong.to_host()[0]) + " elements differ from the peer's");
+    return compare(ours, theirs, {.calls = calls_lasting(theirs, sample_us)});
+  }
+
+  timing measure(const std::function<void()>& ours) {
+    return measure(ours, [this] { peer(); });
+  }
+
+ private:
+  static constexpr double sample_us = 5000;
+
+  [[nodiscard]] gs::device_buffer<T> operand(int rows, int cols, std::uint64_t seed) const {
+    return random_reals<T>(gs::index_t{rows} * cols * s_.count, seed, std::is_integral_v<T> ? 128 : 1);
+  }
+
+  template <gs::layout Layout, class U>
+  [[nodiscard]] gs::batched_view<U, Layout> view(U* data, int rows, int cols) const {
+    return {{data, rows, cols, Layout == gs::layout::row_major ? cols : rows}, s_.count, gs::index_t{rows} * cols};
+  }
+
+  shape s_;
+  cublasComputeType_t compute_;
+  cublas handle_;
+  gs::device_buffer<T> a_;
+  gs::device_buffer<T> b_;
+  gs::device_buffer<Out> c_;
+};
+
+/// The plain call, with its defaults.
+template <class T, class Out = T, gs::layout A = gs::layout::row_major, gs::layout B = gs::layout::row_major>
+timing multiply(shape s) {
+  product<T, Out, A, B> p(s);
+  timing result = p.measure([&] { gs::gemm(p.a(), p.b(), p.c()); });
+  result.detail = gs::detail::message(s.m, "x", s.n, "x", s.k, " ", gs::gemm_kernel_name(p.a(), p.b(), p.c()));
+  return result;
+}
+
+constexpr shape cube(int side) { return {side, side, side}; }
+
+}  // namespace bench

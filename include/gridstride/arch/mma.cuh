@@ -1,0 +1,140 @@
+// A warp's tensor-core instructions, from sm_80 on. Lane `4g + t` holds parts of rows `g` and `g +
+// 8`.
+#pragma once
+
+#include <gridstride/arch/memory.cuh>
+#include <gridstride/arch/target.cuh>
+#include <gridstride/core/arithmetic.hpp>
+#include <gridstride/core/number.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace gridstride::detail::arch {
+
+/// What tensor cores multiply. `float` stands for TF32.
+template <class T>
+concept tensor_input = float16<T> || std::same_as<T, float> || std::same_as<T, std::int8_t>;
+
+/// Loads four 8x8 matrices of 16-bit words; lane `8q + r` points to row `r` of matrix `q`. Lane
+/// `4g + t` gets words `2t` and `2t + 1` of each one's row `g`, or of its column `g` if
+/// `Transpose`.
+template <bool Transpose>
+__device__ __forceinline__ void load_matrices(std::uint32_t (&to)[4], const void* row) {
+#ifdef GRIDSTRIDE_EMULATE
+  emulator::require_aligned(row, 16);
+  const auto& rows = emulator::block::current().warp_gather("ldmatrix", ~0U,
+                                                            reinterpret_cast<std::uintptr_t>(row));
+  const auto g = static_cast<std::size_t>(emulator::lane() / 4);
+  const auto t = static_cast<std::size_t>(emulator::lane() % 4);
+  for (std::size_t q = 0; q < 4; ++q) {
+    const auto word = [&](std::size_t r, std::size_t c) -> std::uint32_t {
+      return from_bytes<std::uint16_t>(reinterpret_cast<const std::byte*>(rows[8 * q + r]) + 2 * c);
+    };
+    to[q] = Transpose ? word(2 * t, g) | word(2 * t + 1, g) << 16
+                      : word(g, 2 * t) | word(g, 2 * t + 1) << 16;
+  }
+#else
+  if constexpr (Transpose) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(shared_address(row))
+                 : "memory");
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(shared_address(row))
+                 : "memory");
+  }
+#endif
+}
+
+/// A `float` rounded to the nearest TF32. The tensor cores would truncate it.
+template <std::same_as<std::uint32_t> Bits>
+__device__ __forceinline__ Bits round_to_tf32(Bits x) {
+#ifdef GRIDSTRIDE_EMULATE
+  return is_nan(from_bytes<float>(&x)) ? 0x7fffe000U : (x + 0x1000U) & ~0x1fffU;
+#else
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(x) : "f"(__uint_as_float(x)));
+  return x;
+#endif
+}
+
+#ifdef GRIDSTRIDE_EMULATE
+/// The software model of `mma`. It sums exactly and rounds once, where a GPU truncates as it goes.
+template <class T>
+void model_mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0, std::uint32_t b1) {
+  const auto gather = [](std::uint32_t low_k, std::uint32_t high_k) {
+    return emulator::block::current().warp_gather("mma", ~0U, std::uint64_t{high_k} << 32 | low_k);
+  };
+  const emulator::lane_values rows[] = {gather(a[0], a[2]), gather(a[1], a[3])};
+  const emulator::lane_values cols = gather(b0, b1);
+
+  // A line of either operand is spread over four lanes, both in the same order of k.
+  constexpr std::size_t depth = 32 / sizeof(T);
+  const auto decode = [](const emulator::lane_values& lanes, int line, double(&values)[depth]) {
+    const auto* bytes =
+        reinterpret_cast<const std::byte*>(&lanes[static_cast<std::size_t>(4 * line)]);
+    for (std::size_t k = 0; k < depth; ++k)
+      values[k] = convert<double>(from_bytes<T>(bytes + k * sizeof(T)));
+  };
+  double x[2][depth];
+  double y[2][depth];
+  for (int i = 0; i < 2; ++i) {
+    decode(rows[i], emulator::lane() / 4, x[i]);
+    decode(cols, emulator::lane() % 4 * 2 + i, y[i]);
+  }
+  for (int i = 0; i < 4; ++i) {
+    double sum = 0;
+    for (std::size_t k = 0; k < depth; ++k) sum += x[i / 2][k] * y[i % 2][k];
+    if constexpr (std::integral<T>)
+      d[i] += static_cast<std::uint32_t>(static_cast<std::int32_t>(sum));
+    else d[i] = __float_as_uint(static_cast<float>(__uint_as_float(d[i]) + sum));
+  }
+}
+#endif
+
+/// `d += a b`, where `a` has 16 rows and `b` 8 columns, each of 32 bytes of `T`. `d[0..3]` are the
+/// bits of the sums at row `g`, columns `2t` and `2t + 1`, and then of those at row `g + 8`.
+template <tensor_input T>
+__device__ __forceinline__ void mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0,
+                                    std::uint32_t b1) {
+#ifdef GRIDSTRIDE_EMULATE
+  model_mma<T>(d, a, b0, b1);
+#else
+#define GRIDSTRIDE_DETAIL_MMA(form)                                               \
+  asm volatile("mma.sync.aligned." form                                           \
+               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])                   \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+  if constexpr (std::same_as<T, __half>) GRIDSTRIDE_DETAIL_MMA("m16n8k16.row.col.f32.f16.f16.f32");
+  else if constexpr (std::same_as<T, __nv_bfloat16>)
+    GRIDSTRIDE_DETAIL_MMA("m16n8k16.row.col.f32.bf16.bf16.f32");
+  else if constexpr (std::same_as<T, float>)
+    GRIDSTRIDE_DETAIL_MMA("m16n8k8.row.col.f32.tf32.tf32.f32");
+  else GRIDSTRIDE_DETAIL_MMA("m16n8k32.row.col.s32.s8.s8.s32");
+#undef GRIDSTRIDE_DETAIL_MMA
+#endif
+}
+
+/// Converts two sums into `to[0]` and `to[1]`; for 16-bit floats that is one instruction.
+template <class T, class Acc>
+__device__ __forceinline__ void convert_pair(T* to, Acc first, Acc second) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (float16<T>) {
+    std::uint32_t both;
+    if constexpr (std::same_as<T, __half>)
+      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(second), "f"(first));
+    else asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(second), "f"(first));
+    memcpy(static_cast<void*>(to), &both, sizeof both);
+  } else
+#endif
+  {
+    to[0] = convert<T>(first);
+    to[1] = convert<T>(second);
+  }
+}
+
+}  // namespace gridstride::detail::arch

@@ -1,0 +1,35 @@
+// Which instructions the code being compiled may use. These differ between nvcc's passes, so they
+// belong in kernel bodies and launch bounds; the host asks CUDA about the kernel that it got.
+#pragma once
+
+#include <gridstride/core/platform.hpp>
+
+namespace gridstride::detail::arch {
+
+// Only sm_90a has wgmma; `-arch=sm_90` and `-arch=native` do not.
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+constexpr bool has_wgmma = true;
+#define GRIDSTRIDE_DETAIL_HOPPER_ASM(...) asm volatile(__VA_ARGS__)
+#else
+constexpr bool has_wgmma = false;
+#define GRIDSTRIDE_DETAIL_HOPPER_ASM(...) __trap()
+#endif
+
+/// Whether `mma` is the best that there is. It comes with `ldmatrix` and `cp.async`.
+#if defined(GRIDSTRIDE_EMULATE) || __CUDA_ARCH__ >= 800
+constexpr bool uses_mma = !has_wgmma;
+#else
+constexpr bool uses_mma = false;
+#endif
+
+/// Whether any pass of this translation unit could have wgmma. This is the same in all of them.
+constexpr bool may_have_wgmma = [] {
+  bool found = false;
+#ifdef __CUDA_ARCH_LIST__
+  constexpr int targets[] = {__CUDA_ARCH_LIST__};
+  for (const int target : targets) found = found || target == 900;
+#endif
+  return found;
+}();
+
+}  // namespace gridstride::detail::arch

@@ -1,0 +1,94 @@
+// Hopper's tensor memory accelerator, which copies boxes of a tensor between global memory and
+// shared memory. It has no software model. Coordinates are fastest dimension first.
+#pragma once
+
+#include <gridstride/arch/cluster.cuh>
+#include <gridstride/arch/memory.cuh>
+#include <gridstride/arch/target.cuh>
+
+#include <cuda.h>
+
+#include <cstdint>
+
+namespace gridstride::detail::arch {
+
+using tensor_map = CUtensorMap;
+
+/// Finds the driver's `cuTensorMapEncodeTiled` through the runtime, so that nothing links libcuda.
+inline cudaError_t find_tensor_map_encoder([[maybe_unused]] void** function) {
+#ifdef GRIDSTRIDE_EMULATE
+  return cudaErrorNotSupported;
+#else
+  constexpr const char* name = "cuTensorMapEncodeTiled";
+  cudaDriverEntryPointQueryResult found{};
+#if CUDART_VERSION >= 12050
+  const cudaError_t status =
+      cudaGetDriverEntryPointByVersion(name, function, 12000, cudaEnableDefault, &found);
+#else
+  const cudaError_t status = cudaGetDriverEntryPoint(name, function, cudaEnableDefault, &found);
+#endif
+  return status != cudaSuccess || found == cudaDriverEntryPointSuccess ? status
+                                                                       : cudaErrorSymbolNotFound;
+#endif
+}
+
+__device__ __forceinline__ void prefetch([[maybe_unused]] const tensor_map& map) {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+/// The first element of a box.
+struct box_origin {
+  int x;
+  int y;
+  int z;
+};
+
+/// Loads a box, with zeros for what is outside the tensor, and counts all its bytes on `arrived`.
+__device__ __forceinline__ void load_box([[maybe_unused]] void* shared,
+                                         [[maybe_unused]] const tensor_map& map,
+                                         [[maybe_unused]] box_origin at,
+                                         [[maybe_unused]] mbarrier& arrived) {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, "
+      "%3, %4}], [%5];" ::"r"(shared_address(shared)),
+      "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(shared_address(&arrived))
+      : "memory");
+}
+
+/// The same into each of the cluster's first `blocks` blocks, at the same addresses.
+__device__ __forceinline__ void multicast_box([[maybe_unused]] void* shared,
+                                              [[maybe_unused]] const tensor_map& map,
+                                              [[maybe_unused]] box_origin at,
+                                              [[maybe_unused]] mbarrier& arrived,
+                                              [[maybe_unused]] int blocks) {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
+      "cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(shared)),
+      "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(shared_address(&arrived)),
+      "h"(static_cast<std::uint16_t>((1 << blocks) - 1))
+      : "memory");
+}
+
+/// Makes this thread's ordinary writes to shared memory visible to TMA. A barrier must follow.
+__device__ __forceinline__ void fence_for_tma() {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+/// Starts storing the part of a box that is inside the tensor, as a group of its own.
+__device__ __forceinline__ void store_box([[maybe_unused]] const tensor_map& map,
+                                          [[maybe_unused]] box_origin at,
+                                          [[maybe_unused]] const void* shared) {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; "
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(at.x), "r"(at.y), "r"(at.z), "r"(shared_address(shared))
+      : "memory");
+}
+
+/// Waits until at most `Pending` of this thread's stores still need their shared memory.
+template <int Pending>
+__device__ __forceinline__ void wait_box_stores() {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+}
+
+}  // namespace gridstride::detail::arch

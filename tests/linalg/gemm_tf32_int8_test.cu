@@ -1,0 +1,50 @@
+#include "support/gemm.hpp"
+
+#include <cstdint>
+
+using test::by_cols;
+using test::by_rows;
+
+TEST_CASE("A TF32 gemm takes random shapes, layouts and alignments", "[many]") {
+  test::check_random_gemms<float, float>(3, gs::precision::tf32);
+}
+
+TEST_CASE("An int8 gemm takes random shapes, layouts and alignments", "[many]") {
+  test::check_random_gemms<std::int8_t, std::int32_t>(4);
+}
+
+TEST_CASE("TF32 rounds operands to the nearest, and only when it is asked for") {
+  if (test::tensor_family() == "cuda_cores") SKIP("needs sm_80");
+  constexpr float up = 1 + 0x1p-11F + 0x1p-12F;
+  constexpr float down = 1 + 0x1p-12F;
+  const gs::device_buffer<float> left(std::vector<float>{up, 0, 0, 0, down, 0, 0, 0, NAN, 0, 0, 0, -INFINITY, 0, 0, 0});
+  const gs::device_buffer<float> right(4, 1);
+  gs::device_buffer<float> out(4);
+  const auto a = gs::row_major(left, 4, 4);
+  const auto b = gs::col_major(right, 4, 1);
+  const auto c = gs::row_major(out, 4, 1);
+
+  gs::gemm(a, b, c, {.precision = gs::precision::tf32});
+  const auto rounded = out.to_host();
+  CHECK(rounded[0] == 1 + 0x1p-10F);
+  CHECK(rounded[1] == 1);
+  CHECK(std::isnan(rounded[2]));
+  CHECK(rounded[3] == -INFINITY);
+
+  gs::gemm(a, b, c, {.alpha = 1, .precision = gs::precision::ieee});
+  CHECK(out.to_host()[0] == up);
+}
+
+TEST_CASE("An int8 gemm has the whole range, and wraps into an int8 output") {
+  constexpr index_t k = 1040;
+  const gs::device_buffer<std::int8_t> lowest(k, std::int8_t{-128});
+  const gs::device_buffer<std::int8_t> highest(k, std::int8_t{127});
+  gs::device_buffer<std::int32_t> c(1);
+  gs::gemm(gs::row_major(lowest, 1, k), gs::col_major(highest, k, 1), gs::row_major(c, 1, 1));
+  CHECK(c.to_host()[0] == -128 * 127 * k);
+
+  for (const index_t unit : {1, 16}) {
+    test::check_gemm<std::int8_t, std::int8_t, by_rows, by_cols, by_rows>(
+        {.m = 70, .n = 150, .k = 200, .alpha = 3, .beta = 1, .unit = unit});
+  }
+}
