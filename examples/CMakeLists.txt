@@ -1,6 +1,11 @@
 # With no arguments, each example makes its own input and checks its result.
-foreach(example nearest_neighbor)
+foreach(example fused_linear matmul_ladder nearest_neighbor)
   add_executable(${example} ${example}.cu)
   gridstride_develop(${example})
   add_test(NAME example.${example} COMMAND ${example})
 endforeach()
+
+if(GRIDSTRIDE_BACKEND STREQUAL gpu AND TARGET CUDA::cublas)
+  target_compile_definitions(matmul_ladder PRIVATE WITH_CUBLAS)
+  target_link_libraries(matmul_ladder PRIVATE CUDA::cublas)
+endif()

@@ -16,6 +16,23 @@ must_not_compile(WRONG_ARGUMENTS "cannot be called with these arguments")
 must_not_compile(LARGE_ELEMENT "at most 1024 bytes")
 must_not_compile(GEMM_TILE "multiples of 8")
 
+# One algorithm in three shared libraries, in two link orders. Two are built for the same GPU, and so
+# have the same symbols.
+foreach(flavor portable native twin)
+  add_library(mixed_${flavor} SHARED mixed_library.cu)
+  gridstride_develop(mixed_${flavor})
+  target_compile_definitions(mixed_${flavor} PRIVATE ENTRY_POINT=${flavor}_sum)
+endforeach()
+set_target_properties(mixed_portable PROPERTIES CUDA_ARCHITECTURES 75)
+foreach(order "portable;native;twin" "native;twin;portable")
+  list(GET order 0 first)
+  list(TRANSFORM order PREPEND mixed_)
+  add_executable(mixed_${first}_first mixed_main.cpp)
+  gridstride_develop(mixed_${first}_first)
+  target_link_libraries(mixed_${first}_first PRIVATE ${order})
+  add_test(NAME build.mixed_${first}_first COMMAND mixed_${first}_first)
+endforeach()
+
 if(GRIDSTRIDE_BACKEND STREQUAL emulator)
   # The context switch of processors for which there is no assembly.
   add_executable(ucontext_sum sum.cu)
@@ -24,23 +41,6 @@ if(GRIDSTRIDE_BACKEND STREQUAL emulator)
   add_test(NAME build.ucontext COMMAND ucontext_sum)
   return()
 endif()
-
-# One algorithm in two shared libraries, built for different GPUs, in both link orders.
-add_library(mixed_portable SHARED mixed_library.cu)
-add_library(mixed_native SHARED mixed_library.cu)
-set_target_properties(mixed_portable PROPERTIES CUDA_ARCHITECTURES 75)
-foreach(flavor portable native)
-  gridstride_develop(mixed_${flavor})
-  target_compile_definitions(mixed_${flavor} PRIVATE ENTRY_POINT=${flavor}_sum)
-endforeach()
-foreach(order "portable;native" "native;portable")
-  list(GET order 0 first)
-  list(TRANSFORM order PREPEND mixed_)
-  add_executable(mixed_${first}_first mixed_main.cpp)
-  gridstride_develop(mixed_${first}_first)
-  target_link_libraries(mixed_${first}_first PRIVATE ${order})
-  add_test(NAME build.mixed_${first}_first COMMAND mixed_${first}_first)
-endforeach()
 
 # One GEMM, built in each way that programs are. `kernel` is what an H100 must then run.
 function(build_target name architectures kernel)

@@ -4,10 +4,14 @@
 
 gridstride::index_t portable_sum(const gridstride::device_buffer<int>& values);
 gridstride::index_t native_sum(const gridstride::device_buffer<int>& values);
+gridstride::index_t twin_sum(const gridstride::device_buffer<int>& values);
 
 int main() try {
   const gridstride::device_buffer<int> threes(100000, 3);
-  return portable_sum(threes) == 300000 && native_sum(threes) == 300000 ? 0 : 1;
+  for (const auto sum : {portable_sum, native_sum, twin_sum}) {
+    if (sum(threes) != 300000) return 1;
+  }
+  return 0;
 } catch (const gridstride::error& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
   return 1;

@@ -19,6 +19,8 @@
 
 #ifndef GS_LAG
 #define GS_LAG 0
+#define GS_EARLY true
+#define GS_SMS device_attribute(cudaDevAttrMultiProcessorCount)
 #endif
 namespace gridstride::detail {
 
@@ -89,6 +91,13 @@ struct wgmma_maps {
   int lag = GS_LAG;
 };
 
+/// Whether TMA can store slabs of `c`. A slab of bytes is narrower than a box, and TMA clips a row
+/// only to whole chunks, which would overwrite what follows a ragged one.
+template <class T>
+bool is_storable(row_major_batch<T> c) {
+  return sizeof(T) > 1 && c.cols() % per_chunk<T> == 0 && is_loadable(as_input(c));
+}
+
 /// Takes a warp's slabs in turn by TMA, or by ordinary stores if there is no map of the output.
 template <int Slabs>
 class slab_sender {
@@ -122,7 +131,7 @@ template <class Panel>
 __device__ __forceinline__ void load_panel(std::byte* panel, const arch::tensor_map& map,
                                            typename Panel::corner corner, int layer,
                                            arch::mbarrier& full, int blocks = 1, int rank = 0) {
-  const int line = rank * (Panel::lines / 2);
+  const int line = rank * Panel::lines >> (blocks / 2);
   GRIDSTRIDE_UNROLL
   for (int strip = 0; strip < Panel::strips; ++strip) {
     std::byte* const to = panel + strip * Panel::strip_bytes + line * line_bytes;
@@ -295,12 +304,11 @@ struct wgmma_gemm {
     wgmma_maps maps{make_tensor_map(as_stored(p.a), tiling::a::lines),
                     make_tensor_map(as_stored(p.b), tiling::b::lines / schedule.cluster),
                     {},
-                    // A slab of bytes is narrower than a line, and so than a box.
-                    sizeof(typename Problem::output) > 1 && schedule.splits == 1 && is_loadable(as_input(p.c))};
+                    schedule.splits == 1 && is_storable(p.c)};
     if (maps.has_c) maps.c = make_tensor_map(p.c, slab_rows);
 
-    const int clusters = lesser(schedule.jobs(), device_attribute(cudaDevAttrMultiProcessorCount) / schedule.cluster);
-    checked_launch("gemm", {.early = true, .cluster = schedule.cluster}, gemm_wgmma_kernel<tiling, Problem>,
+    const int clusters = lesser(schedule.jobs(), GS_SMS / schedule.cluster);
+    checked_launch("gemm", {.early = GS_EARLY, .cluster = schedule.cluster}, gemm_wgmma_kernel<tiling, Problem>,
                    {clusters * schedule.cluster, tiling::threads, shared_bytes, on.stream()}, maps, p, schedule, partials);
   }
 };

@@ -33,9 +33,9 @@ struct kernel_limits {
 
 template <class... Params>
 kernel_limits limits_of(const char* call, void (*function)(Params...)) {
-  // A table for each signature keeps every search short.
-  struct entry : kernel_limits {};
-  auto& known = registry<entry>::instance();
+  // A table for each signature keeps every search short. It is not `registry::instance()`: for a
+  // hidden type g++ hides that table but exports its guard, and a second library finds it null.
+  static auto& known = *new registry<kernel_limits>;
 
   const auto* kernel = reinterpret_cast<const void*>(function);
   const int device = current_device();
@@ -47,7 +47,7 @@ kernel_limits limits_of(const char* call, void (*function)(Params...)) {
   cudaFuncAttributes attributes{};
   check_in(cudaFuncGetAttributes(&attributes, kernel), call);
   return known.entries.emplace_back(
-      entry{{kernel, device, attributes.maxThreadsPerBlock, attributes.ptxVersion, static_cast<int>(attributes.sharedSizeBytes)}});
+      kernel_limits{kernel, device, attributes.maxThreadsPerBlock, attributes.ptxVersion, static_cast<int>(attributes.sharedSizeBytes)});
 }
 
 /// Opts in to the most that the device has, never to `bytes`, so that host threads with different
