@@ -58,4 +58,5 @@ build_target(default OFF cuda_cores)
 build_target(separable 90a-real wgmma)
 build_target(debug 90a-real wgmma)
 set_target_properties(target_separable PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
-target_compile_options(target_debug PRIVATE -G)
+# With -G, nvcc warns that the debug information of so large a kernel may be inexact.
+set_target_properties(target_debug PROPERTIES COMPILE_OPTIONS -G)

@@ -11,6 +11,17 @@
 #include <string>
 #include <vector>
 
+// Catch2 wraps each assertion in `nv_diagnostic` pragmas. In a template they can tie nvcc's list of
+// such pragmas into a loop, and it never finishes.
+#ifdef __NVCC__
+#undef CATCH_INTERNAL_START_WARNINGS_SUPPRESSION
+#undef CATCH_INTERNAL_STOP_WARNINGS_SUPPRESSION
+#undef CATCH_INTERNAL_SUPPRESS_UNUSED_VARIABLE_WARNINGS
+#define CATCH_INTERNAL_START_WARNINGS_SUPPRESSION
+#define CATCH_INTERNAL_STOP_WARNINGS_SUPPRESSION
+#define CATCH_INTERNAL_SUPPRESS_UNUSED_VARIABLE_WARNINGS
+#endif
+
 namespace gs = gridstride;
 using gs::index_t;
 
@@ -20,8 +31,8 @@ inline constexpr index_t none = -1;
 
 template <class T>
 bool same_bits(const T& a, const T& b) {
-  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): -0 must differ from 0, and NaN equal
-  // itself
+  // -0 must differ from 0, and NaN equal itself.
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
   return std::memcmp(static_cast<const void*>(&a), static_cast<const void*>(&b), sizeof(T)) == 0;
 }
 
