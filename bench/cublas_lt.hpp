@@ -18,18 +18,24 @@ class fused_bias_gelu {
  public:
   fused_bias_gelu(int side, const void* bias)
       : handle_(make(cublasLtCreate, cublasLtDestroy)),
-        operation_(make(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, CUBLAS_COMPUTE_32F, CUDA_R_32F)),
-        layout_(make(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy, CUDA_R_16BF, static_cast<std::uint64_t>(side), static_cast<std::uint64_t>(side), side)) {
+        operation_(make(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, CUBLAS_COMPUTE_32F,
+                        CUDA_R_32F)),
+        layout_(make(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy, CUDA_R_16BF,
+                     static_cast<std::uint64_t>(side), static_cast<std::uint64_t>(side), side)) {
     const cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_GELU_BIAS;
-    check(cublasLtMatmulDescSetAttribute(operation_.get(), CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue));
-    check(cublasLtMatmulDescSetAttribute(operation_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, static_cast<const void*>(&bias), sizeof bias));
+    check(cublasLtMatmulDescSetAttribute(operation_.get(), CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue,
+                                         sizeof epilogue));
+    check(cublasLtMatmulDescSetAttribute(operation_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                         static_cast<const void*>(&bias), sizeof bias));
 
     const auto preference = make(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceDestroy);
     const std::size_t bytes = workspace_.size_bytes();
-    check(cublasLtMatmulPreferenceSetAttribute(preference.get(), CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &bytes, sizeof bytes));
+    check(cublasLtMatmulPreferenceSetAttribute(
+        preference.get(), CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &bytes, sizeof bytes));
     int found = 0;
     auto* const layout = layout_.get();
-    check(cublasLtMatmulAlgoGetHeuristic(handle_.get(), operation_.get(), layout, layout, layout, layout, preference.get(), 1, &choice_, &found));
+    check(cublasLtMatmulAlgoGetHeuristic(handle_.get(), operation_.get(), layout, layout, layout,
+                                         layout, preference.get(), 1, &choice_, &found));
     if (found == 0) check(CUBLAS_STATUS_NOT_SUPPORTED);
   }
 
@@ -37,8 +43,9 @@ class fused_bias_gelu {
     const float one = 1;
     const float zero = 0;
     auto* const layout = layout_.get();
-    check(cublasLtMatmul(handle_.get(), operation_.get(), &one, b, layout, a, layout, &zero, c, layout, c, layout, &choice_.algo,
-                         workspace_.data(), workspace_.size_bytes(), nullptr));
+    check(cublasLtMatmul(handle_.get(), operation_.get(), &one, b, layout, a, layout, &zero, c,
+                         layout, c, layout, &choice_.algo, workspace_.data(),
+                         workspace_.size_bytes(), nullptr));
   }
 
  private:
@@ -56,7 +63,8 @@ class fused_bias_gelu {
   owned<cublasLtMatmulDesc_t> operation_;
   owned<cublasLtMatrixLayout_t> layout_;
   cublasLtMatmulHeuristicResult_t choice_{};
-  gridstride::device_buffer<std::byte> workspace_ = gridstride::device_buffer<std::byte>(cublas_workspace_bytes);
+  gridstride::device_buffer<std::byte> workspace_ =
+      gridstride::device_buffer<std::byte>(cublas_workspace_bytes);
 };
 
 }  // namespace bench

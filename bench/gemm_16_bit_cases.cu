@@ -20,20 +20,31 @@ timing replayed(shape s) {
   gs::device_buffer<std::byte> workspace(cublas_workspace_bytes);
   check(cublasSetStream(p.handle(), stream));
   check(cublasSetWorkspace(p.handle(), workspace.data(), workspace.size_bytes()));
-  const timing whole = p.measure(captured([&] { gs::gemm(p.a(), p.b(), p.c(), stream); }, calls, stream),
-                                 captured([&] { p.peer(); }, calls, stream));
-  return {whole.ours / calls, whole.peer / calls, gs::detail::message(s.m, "x", s.n, "x", s.k, " ", gs::gemm_kernel_name(p.a(), p.b(), p.c()))};
+  const timing whole =
+      p.measure(captured([&] { gs::gemm(p.a(), p.b(), p.c(), stream); }, calls, stream),
+                captured([&] { p.peer(); }, calls, stream));
+  return {
+      whole.ours / calls, whole.peer / calls,
+      gs::detail::message(s.m, "x", s.n, "x", s.k, " ", gs::gemm_kernel_name(p.a(), p.b(), p.c()))};
 }
 
 timing layouts() {
   using enum gs::layout;
-  return worst({multiply<bf16, bf16, row_major, row_major>(cube(4096)), multiply<bf16, bf16, row_major, col_major>(cube(4096)),
-                multiply<bf16, bf16, col_major, row_major>(cube(4096)), multiply<bf16, bf16, col_major, col_major>(cube(4096))});
+  return worst({multiply<bf16, bf16, row_major, row_major>(cube(4096)),
+                multiply<bf16, bf16, row_major, col_major>(cube(4096)),
+                multiply<bf16, bf16, col_major, row_major>(cube(4096)),
+                multiply<bf16, bf16, col_major, col_major>(cube(4096))});
 }
 
-/// The peer's form, `x (1 + tanh u) / 2`, written as `x / (1 + exp(-2u))`.
+/// The tanh form, as in the peer.
 __device__ float gelu(float x) {
-  return __fdividef(x, 1 + __expf(x * (-1.5957691F - 0.0713548F * x * x)));
+  const float u = x * (0.7978846F + 0.0356774F * x * x);
+#if CUDART_VERSION >= 12080
+  const float t = __tanhf(u);
+#else
+  const float t = tanhf(u);
+#endif
+  return fmaf(0.5F * x, t, 0.5F * x);
 }
 
 timing bias_gelu() {
@@ -62,12 +73,22 @@ std::vector<test_case> gemm_16_bit_cases() {
           {"bf16_layouts", layouts},
           {"f16_large", [] { return multiply<__half>(cube(4096)); }},
           {"bf16_odd", [] { return multiply<bf16>({4095, 4097, 4093}); }},
-          {"bf16_skinny", [] { return worst_of({{8192, 128, 8192}, {16, 8192, 8192}, {128, 128, 262144}, {16384, 16384, 64}}); }},
+          {"bf16_skinny",
+           [] {
+             return worst_of(
+                 {{8192, 128, 8192}, {16, 8192, 8192}, {128, 128, 262144}, {16384, 16384, 64}});
+           }},
           {"bf16_batched", [] { return multiply<bf16>({512, 512, 512, 256}); }},
           {"bf16_bias_gelu", bias_gelu},
           {"bf16_portable", portable},
           // No tuning has looked at these.
-          {"bf16_untuned", [] { return worst_of({{3000, 5000, 7000}, {512, 14336, 4096}, {12288, 768, 3072}, {1000, 1000, 50257}, {200, 328, 1096, 48}}); }}};
+          {"bf16_untuned", [] {
+             return worst_of({{3000, 5000, 7000},
+                              {512, 14336, 4096},
+                              {12288, 768, 3072},
+                              {1000, 1000, 50257},
+                              {200, 328, 1096, 48}});
+           }}};
 }
 
 }  // namespace bench

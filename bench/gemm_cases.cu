@@ -5,7 +5,8 @@ namespace bench {
 namespace {
 
 timing sgemm() {
-  return worst({multiply<float>(cube(2048)), multiply<float>(cube(4096)), multiply<float>(cube(8192))});
+  return worst(
+      {multiply<float>(cube(2048)), multiply<float>(cube(4096)), multiply<float>(cube(8192))});
 }
 
 timing tf32() {
@@ -14,7 +15,8 @@ timing tf32() {
 }
 
 timing int8() {
-  return multiply<std::int8_t, std::int32_t, gs::layout::row_major, gs::layout::col_major>(cube(8192));
+  return multiply<std::int8_t, std::int32_t, gs::layout::row_major, gs::layout::col_major>(
+      cube(8192));
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ __host__ __device__ inline float random_real(std::uint64_t seed, gs::index_t i) 
 template <class T = float>
 gs::device_buffer<T> random_reals(gs::index_t n, std::uint64_t seed, float scale = 1) {
   gs::device_buffer<T> out(n, gs::uninitialized);
-  gs::copy(gs::computed<float>(n, [=] __device__(gs::index_t i) { return scale * random_real(seed, i); }),
+  gs::copy(gs::computed<float>(
+               n, [=] __device__(gs::index_t i) { return scale * random_real(seed, i); }),
            out);
   return out;
 }
@@ -111,8 +112,10 @@ inline int calls_lasting(const std::function<void()>& call, double microseconds)
   return std::max(1, static_cast<int>(microseconds / one));
 }
 
-/// Captures `count` of a call that runs on `stream`, and returns their replay on the default stream.
-inline std::function<void()> captured(const std::function<void()>& call, int count, cudaStream_t stream) {
+/// Captures `count` of a call that runs on `stream`, and returns their replay on the default
+/// stream.
+inline std::function<void()> captured(const std::function<void()>& call, int count,
+                                      cudaStream_t stream) {
   call();
   gs::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   for (int i = 0; i < count; ++i) call();
@@ -127,7 +130,8 @@ inline std::function<void()> captured(const std::function<void()>& call, int cou
 }
 
 inline timing worst(const std::vector<timing>& all) {
-  for (const timing& t : all) std::fprintf(stderr, "  %.3f\t%.2f\t%.2f\t%s\n", t.ratio(), t.ours, t.peer, t.detail.c_str());
+  for (const timing& t : all)
+    std::fprintf(stderr, "  %.3f\t%.2f\t%.2f\t%s\n", t.ratio(), t.ours, t.peer, t.detail.c_str());
   return *std::min_element(all.begin(), all.end(),
                            [](const timing& a, const timing& b) { return a.ratio() < b.ratio(); });
 }

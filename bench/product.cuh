@@ -40,11 +40,18 @@ __global__ void count_differences(const T* got, const T* expected, gs::index_t n
 }
 
 /// The output is row-major.
-template <class T, class Out = T, gs::layout A = gs::layout::row_major, gs::layout B = gs::layout::row_major>
+template <class T, class Out = T, gs::layout A = gs::layout::row_major,
+          gs::layout B = gs::layout::row_major>
 class product {
  public:
-  explicit product(shape s, cublasComputeType_t compute = std::is_integral_v<T> ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F)
-      : s_(s), compute_(compute), a_(operand(s.m, s.k, 1)), b_(operand(s.k, s.n, 2)), c_(gs::index_t{s.m} * s.n * s.count) {}
+  explicit product(shape s, cublasComputeType_t compute = std::is_integral_v<T>
+                                                              ? CUBLAS_COMPUTE_32I
+                                                              : CUBLAS_COMPUTE_32F)
+      : s_(s),
+        compute_(compute),
+        a_(operand(s.m, s.k, 1)),
+        b_(operand(s.k, s.n, 2)),
+        c_(gs::index_t{s.m} * s.n * s.count) {}
 
   [[nodiscard]] auto a() const { return view<A>(a_.data(), s_.m, s_.k); }
   [[nodiscard]] auto b() const { return view<B>(b_.data(), s_.k, s_.n); }
@@ -55,16 +62,20 @@ class product {
   void peer() {
     const gs::gemm_accumulator_t<T> one = 1;
     const gs::gemm_accumulator_t<T> zero = 0;
-    const auto op = [](gs::layout layout) { return layout == gs::layout::row_major ? CUBLAS_OP_N : CUBLAS_OP_T; };
+    const auto op = [](gs::layout layout) {
+      return layout == gs::layout::row_major ? CUBLAS_OP_N : CUBLAS_OP_T;
+    };
     const auto lda = static_cast<int>(a().first().ld());
     const auto ldb = static_cast<int>(b().first().ld());
     if (s_.count == 1) {
-      check(cublasGemmEx(handle_, op(B), op(A), s_.n, s_.m, s_.k, &one, b_.data(), cuda_type<T>, ldb, a_.data(), cuda_type<T>, lda, &zero,
-                         c_.data(), cuda_type<Out>, s_.n, compute_, CUBLAS_GEMM_DEFAULT));
+      check(cublasGemmEx(handle_, op(B), op(A), s_.n, s_.m, s_.k, &one, b_.data(), cuda_type<T>,
+                         ldb, a_.data(), cuda_type<T>, lda, &zero, c_.data(), cuda_type<Out>, s_.n,
+                         compute_, CUBLAS_GEMM_DEFAULT));
     } else {
-      check(cublasGemmStridedBatchedEx(handle_, op(B), op(A), s_.n, s_.m, s_.k, &one, b_.data(), cuda_type<T>, ldb, b().stride(), a_.data(),
-                                       cuda_type<T>, lda, a().stride(), &zero, c_.data(), cuda_type<Out>, s_.n, c().stride(), s_.count,
-                                       compute_, CUBLAS_GEMM_DEFAULT));
+      check(cublasGemmStridedBatchedEx(handle_, op(B), op(A), s_.n, s_.m, s_.k, &one, b_.data(),
+                                       cuda_type<T>, ldb, b().stride(), a_.data(), cuda_type<T>,
+                                       lda, a().stride(), &zero, c_.data(), cuda_type<Out>, s_.n,
+                                       c().stride(), s_.count, compute_, CUBLAS_GEMM_DEFAULT));
     }
   }
 
@@ -81,11 +92,15 @@ class product {
     const auto expected = result_of(theirs);
 
     // A typical sum is sqrt(k) / 3. The peer may round partial sums to the output's type.
-    const double relative = std::is_integral_v<T> ? 0 : std::is_same_v<Out, bf16> ? 0x1p-7 : sizeof(Out) == 2 || compute_ != CUBLAS_COMPUTE_32F ? 0x1p-9 : 0x1p-16;
+    const double relative = std::is_integral_v<T>                                ? 0
+                            : std::is_same_v<Out, bf16>                          ? 0x1p-7
+                            : sizeof(Out) == 2 || compute_ != CUBLAS_COMPUTE_32F ? 0x1p-9
+                                                                                 : 0x1p-16;
     gs::device_buffer<unsigned> wrong(1);
-    gs::launch(count_differences<Out>, {.grid = got.size() / 256 + 1, .block = 256}, got.data(), expected.data(), got.size(),
-               relative * std::sqrt(s_.k), relative, wrong.data());
-    expect(wrong.to_host()[0] == 0, std::to_string(wrong.to_host()[0]) + " elements differ from the peer's");
+    gs::launch(count_differences<Out>, {.grid = got.size() / 256 + 1, .block = 256}, got.data(),
+               expected.data(), got.size(), relative * std::sqrt(s_.k), relative, wrong.data());
+    expect(wrong.to_host()[0] == 0,
+           std::to_string(wrong.to_host()[0]) + " elements differ from the peer's");
     return compare(ours, theirs, {.calls = calls_lasting(theirs, sample_us)});
   }
 
@@ -97,12 +112,15 @@ class product {
   static constexpr double sample_us = 5000;
 
   [[nodiscard]] gs::device_buffer<T> operand(int rows, int cols, std::uint64_t seed) const {
-    return random_reals<T>(gs::index_t{rows} * cols * s_.count, seed, std::is_integral_v<T> ? 128 : 1);
+    return random_reals<T>(gs::index_t{rows} * cols * s_.count, seed,
+                           std::is_integral_v<T> ? 128 : 1);
   }
 
   template <gs::layout Layout, class U>
   [[nodiscard]] gs::batched_view<U, Layout> view(U* data, int rows, int cols) const {
-    return {{data, rows, cols, Layout == gs::layout::row_major ? cols : rows}, s_.count, gs::index_t{rows} * cols};
+    return {{data, rows, cols, Layout == gs::layout::row_major ? cols : rows},
+            s_.count,
+            gs::index_t{rows} * cols};
   }
 
   shape s_;
@@ -114,11 +132,13 @@ class product {
 };
 
 /// The plain call, with its defaults.
-template <class T, class Out = T, gs::layout A = gs::layout::row_major, gs::layout B = gs::layout::row_major>
+template <class T, class Out = T, gs::layout A = gs::layout::row_major,
+          gs::layout B = gs::layout::row_major>
 timing multiply(shape s) {
   product<T, Out, A, B> p(s);
   timing result = p.measure([&] { gs::gemm(p.a(), p.b(), p.c()); });
-  result.detail = gs::detail::message(s.m, "x", s.n, "x", s.k, " ", gs::gemm_kernel_name(p.a(), p.b(), p.c()));
+  result.detail =
+      gs::detail::message(s.m, "x", s.n, "x", s.k, " ", gs::gemm_kernel_name(p.a(), p.b(), p.c()));
   return result;
 }
 

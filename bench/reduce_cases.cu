@@ -32,8 +32,7 @@ timing sum_to_host() {
   const auto in = random_reals(small, 1);
   float total = gs::sum(in);
   expect_sum(total, in);
-  return compare([&] { total = gs::sum(in); },
-                 thrust_sum(in.data(), &total, small),
+  return compare([&] { total = gs::sum(in); }, thrust_sum(in.data(), &total, small),
                  {.calls = 200, .by = clock::wall});
 }
 

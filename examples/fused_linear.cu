@@ -56,7 +56,8 @@ int main() try {
   gs::device_buffer<bf16> device_y(tokens * outputs, gs::uninitialized);
   fused_linear(gs::row_major(device_x, tokens, inputs),
                gs::row_major(device_weights, outputs, inputs), device_bias,
-               gs::row_major(device_skip, tokens, outputs), gs::row_major(device_y, tokens, outputs));
+               gs::row_major(device_skip, tokens, outputs),
+               gs::row_major(device_y, tokens, outputs));
   const std::vector<bf16> y = device_y.to_host();
 
   std::size_t right = 0;
@@ -68,7 +69,8 @@ int main() try {
     }
     const float expected = gelu(sum) + __bfloat162float(skip[i]);
     // One rounding to bf16, and the order of the sum.
-    if (std::fabs(__bfloat162float(y[i]) - expected) <= 0x1p-8F * std::fabs(expected) + 1e-4F) ++right;
+    if (std::fabs(__bfloat162float(y[i]) - expected) <= 0x1p-8F * std::fabs(expected) + 1e-4F)
+      ++right;
   }
   std::printf("%zu of %zu elements match the host's\n", right, y.size());
   return right == y.size() ? 0 : 1;

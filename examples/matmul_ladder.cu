@@ -42,7 +42,8 @@ std::vector<float> random_matrix(std::size_t n, std::mt19937& random) {
 }
 
 /// The inner loop runs along rows, as the cache likes.
-std::vector<float> multiply_on_host(const std::vector<float>& a, const std::vector<float>& b, std::size_t n) {
+std::vector<float> multiply_on_host(const std::vector<float>& a, const std::vector<float>& b,
+                                    std::size_t n) {
   std::vector<float> c(n * n);
   for (std::size_t row = 0; row < n; ++row) {
     for (std::size_t k = 0; k < n; ++k) {
@@ -75,18 +76,21 @@ __global__ void tiled(input a, input b, output c) {
     gs::load_tile<threads>(right, b, first, col, 0.0F);
     for (int k = 0; k < tile_side; ++k) sum += left(threadIdx.y, k) * right(k, threadIdx.x);
   }
-  if (row + threadIdx.y < c.rows() && col + threadIdx.x < c.cols()) c(row + threadIdx.y, col + threadIdx.x) = sum;
+  if (row + threadIdx.y < c.rows() && col + threadIdx.x < c.cols())
+    c(row + threadIdx.y, col + threadIdx.x) = sum;
 }
 
 /// Prints a line for each way of writing `c`.
 class ladder {
  public:
   /// The first rung is the host's, and gives the expected result.
-  ladder(const std::vector<float>& a, const std::vector<float>& b, int side) : side_(side), c_(a.size()) {
+  ladder(const std::vector<float>& a, const std::vector<float>& b, int side)
+      : side_(side), c_(a.size()) {
     std::printf("%-52s %10s %10s  %s\n", "", "ms", "TFLOPS", "result");
     const auto began = std::chrono::steady_clock::now();
     expected_ = multiply_on_host(a, b, static_cast<std::size_t>(side));
-    const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - began;
+    const std::chrono::duration<double, std::milli> taken =
+        std::chrono::steady_clock::now() - began;
     print("CPU loop", taken.count(), "reference");
   }
 
@@ -115,7 +119,9 @@ class ladder {
 
   void print(const std::string& name, double ms, const char* result) const {
     if (gs::emulated) std::printf("%-52s %10s %10s  %s\n", name.c_str(), "-", "-", result);
-    else std::printf("%-52s %10.3f %10.3f  %s\n", name.c_str(), ms, 2e-9 * std::pow(side_, 3) / ms, result);
+    else
+      std::printf("%-52s %10.3f %10.3f  %s\n", name.c_str(), ms, 2e-9 * std::pow(side_, 3) / ms,
+                  result);
   }
 
   int side_;
@@ -126,11 +132,13 @@ class ladder {
 
 #ifdef WITH_CUBLAS
 void check(cublasStatus_t status) {
-  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(std::string("cuBLAS: ") + cublasGetStatusString(status));
+  if (status != CUBLAS_STATUS_SUCCESS)
+    throw std::runtime_error(std::string("cuBLAS: ") + cublasGetStatusString(status));
 }
 
 /// cuBLAS is column-major, so it computes the transpose of c from those of b and a.
-void climb_cublas(ladder& rungs, const char* name, const void* a, const void* b, cudaDataType type) {
+void climb_cublas(ladder& rungs, const char* name, const void* a, const void* b,
+                  cudaDataType type) {
   cublasHandle_t handle = nullptr;
   check(cublasCreate(&handle));
   const std::shared_ptr<cublasContext> owner(handle, cublasDestroy);
@@ -138,8 +146,9 @@ void climb_cublas(ladder& rungs, const char* name, const void* a, const void* b,
   const float one = 1;
   const float zero = 0;
   rungs.climb(name, [&] {
-    check(cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, type, n, a, type, n, &zero,
-                       rungs.c().data(), CUDA_R_32F, n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    check(cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, type, n, a, type, n,
+                       &zero, rungs.c().data(), CUDA_R_32F, n, CUBLAS_COMPUTE_32F,
+                       CUBLAS_GEMM_DEFAULT));
   });
 }
 #endif
@@ -148,8 +157,10 @@ int side_from(const std::vector<std::string_view>& arguments) {
   if (arguments.empty()) return gs::emulated ? 72 : 2048;
   int side = 0;
   const char* const end = arguments[0].data() + arguments[0].size();
-  if (arguments.size() > 1 || std::from_chars(arguments[0].data(), end, side).ptr != end || side < 1 || side > largest_side) {
-    throw std::runtime_error("the only argument is the side, from 1 to " + std::to_string(largest_side));
+  if (arguments.size() > 1 || std::from_chars(arguments[0].data(), end, side).ptr != end ||
+      side < 1 || side > largest_side) {
+    throw std::runtime_error("the only argument is the side, from 1 to " +
+                             std::to_string(largest_side));
   }
   return side;
 }
@@ -177,12 +188,15 @@ int main(int argc, char** argv) try {
   ladder rungs(host_a, host_b, n);
   const output c = rungs.c();
   const auto tiles = static_cast<unsigned>((n + tile_side - 1) / tile_side);
-  rungs.climb("naive kernel", [&] { gs::launch(naive, gs::occupancy_config(naive, host_a.size()), a, b, c); });
+  rungs.climb("naive kernel",
+              [&] { gs::launch(naive, gs::occupancy_config(naive, host_a.size()), a, b, c); });
   rungs.climb("tiled kernel", [&] {
     gs::launch(tiled, {.grid = dim3(tiles, tiles), .block = dim3(tile_side, tile_side)}, a, b, c);
   });
-  rungs.climb("gs::gemm, float (" + gs::gemm_kernel_name(a, b, c) + ")", [&] { gs::gemm(a, b, c); });
-  rungs.climb("gs::gemm, bf16 (" + gs::gemm_kernel_name(a16, b16, c) + ")", [&] { gs::gemm(a16, b16, c); });
+  rungs.climb("gs::gemm, float (" + gs::gemm_kernel_name(a, b, c) + ")",
+              [&] { gs::gemm(a, b, c); });
+  rungs.climb("gs::gemm, bf16 (" + gs::gemm_kernel_name(a16, b16, c) + ")",
+              [&] { gs::gemm(a16, b16, c); });
 #ifdef WITH_CUBLAS
   climb_cublas(rungs, "cuBLAS, float", a.data(), b.data(), CUDA_R_32F);
   climb_cublas(rungs, "cuBLAS, bf16", a16.data(), b16.data(), CUDA_R_16BF);

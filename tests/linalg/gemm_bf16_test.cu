@@ -21,7 +21,8 @@ TEST_CASE("A bf16 gemm takes random shapes, layouts and alignments", "[many]") {
 }
 
 TEST_CASE("A bf16 gemm is right on both sides of each edge") {
-  for (const index_t k : {0, 1, 63, 64, 65, 193, 320}) check_rows({.m = 17, .n = 23, .k = k, .unit = 8});
+  for (const index_t k : {0, 1, 63, 64, 65, 193, 320})
+    check_rows({.m = 17, .n = 23, .k = k, .unit = 8});
   for (const index_t side : {0, 1, 64, 65, 129}) {
     check_rows({.m = side, .n = 9, .k = 70, .beta = 1, .unit = 8});
     check_rows({.m = 9, .n = side, .k = 70, .beta = 1, .unit = 8});

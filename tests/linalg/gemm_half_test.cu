@@ -38,7 +38,8 @@ TEST_CASE("The tensor cores run the epilogue once for each element, after the wh
 
     std::vector<float> expected(2 * m * n);
     const index_t value = k / 2 + 3;
-    for (index_t i = 0; i < 2 * m * n; ++i) expected[test::at(i)] = static_cast<float>(value * value + i);
+    for (index_t i = 0; i < 2 * m * n; ++i)
+      expected[test::at(i)] = static_cast<float>(value * value + i);
     CHECK_SAME(out.to_host(), expected);
     CHECK(calls.to_host()[0] == 2 * m * n);
   }
@@ -52,7 +53,8 @@ TEST_CASE("On the tensor cores, a beta of 0 never reads c and an alpha of 0 neve
   gs::device_buffer<float> c(n * n, NAN);
   gs::gemm(gs::row_major(ones, n, 8), gs::row_major(ones, 8, n), gs::row_major(c, n, n));
   CHECK_SAME(c.to_host(), std::vector(n * n, 8.0F));
-  gs::gemm(gs::row_major(nans, n, 8), gs::row_major(nans, 8, n), gs::row_major(c, n, n), {.alpha = 0, .beta = 0.5});
+  gs::gemm(gs::row_major(nans, n, 8), gs::row_major(nans, 8, n), gs::row_major(c, n, n),
+           {.alpha = 0, .beta = 0.5});
   CHECK_SAME(c.to_host(), std::vector(n * n, 4.0F));
 }
 

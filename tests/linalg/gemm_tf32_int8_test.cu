@@ -17,7 +17,8 @@ TEST_CASE("TF32 rounds operands to the nearest, and only when it is asked for") 
   if (test::tensor_family() == "cuda_cores") SKIP("needs sm_80");
   constexpr float up = 1 + 0x1p-11F + 0x1p-12F;
   constexpr float down = 1 + 0x1p-12F;
-  const gs::device_buffer<float> left(std::vector<float>{up, 0, 0, 0, down, 0, 0, 0, NAN, 0, 0, 0, -INFINITY, 0, 0, 0});
+  const gs::device_buffer<float> left(
+      std::vector<float>{up, 0, 0, 0, down, 0, 0, 0, NAN, 0, 0, 0, -INFINITY, 0, 0, 0});
   const gs::device_buffer<float> right(4, 1);
   gs::device_buffer<float> out(4);
   const auto a = gs::row_major(left, 4, 4);

@@ -28,9 +28,15 @@ inline gemm_case random_gemm(random& random, int most) {
   const int kind = random.between(0, 2);
   const int unit = kind == 2 ? 16 : 1;
   const auto size = [&] { return index_t{random.between(1, most / unit)} * unit; };
-  return {.m = size(), .n = size(), .k = size(), .padding = random.between(0, 2),
-          .offset = kind == 0 ? random.between(0, 3) : 0, .count = random.between(1, 2),
-          .alpha = random.between(1, 2), .beta = random.between(-1, 1), .unit = kind == 0 ? 1 : 16};
+  return {.m = size(),
+          .n = size(),
+          .k = size(),
+          .padding = random.between(0, 2),
+          .offset = kind == 0 ? random.between(0, 3) : 0,
+          .count = random.between(1, 2),
+          .alpha = random.between(1, 2),
+          .beta = random.between(-1, 1),
+          .unit = kind == 0 ? 1 : 16};
 }
 
 /// What the reference computes in.
@@ -55,17 +61,20 @@ T narrowed(Wide x) {
 template <class T, class Storage>
 std::vector<T> gemm_operand(const Storage& storage, index_t seed) {
   const auto values = random(seed).integers<T>(storage.size());
-  std::vector<T> padded(values.size(), narrowed<T>(widened(T{}) + (std::is_integral_v<T> ? 99.0 : std::nan(""))));
+  std::vector<T> padded(values.size(),
+                        narrowed<T>(widened(T{}) + (std::is_integral_v<T> ? 99.0 : std::nan(""))));
   for (index_t batch = 0; batch < storage.count; ++batch) {
     for (index_t r = 0; r < storage.rows; ++r) {
-      for (index_t c = 0; c < storage.cols; ++c) padded[storage(r, c, batch)] = values[storage(r, c, batch)];
+      for (index_t c = 0; c < storage.cols; ++c)
+        padded[storage(r, c, batch)] = values[storage(r, c, batch)];
     }
   }
   return padded;
 }
 
 /// Checks every element of `c`, and that its padding is untouched. Returns the kernel's name.
-template <class T, class Out, class A, class B, class C, class Tile = gs::default_tile, class Precision = gs::precision::ieee_t>
+template <class T, class Out, class A, class B, class C, class Tile = gs::default_tile,
+          class Precision = gs::precision::ieee_t>
 std::string check_gemm(const gemm_case& g, Precision precision = {}, const gs::exec& on = {}) {
   CAPTURE(A::by_rows, B::by_rows, C::by_rows, g.m, g.n, g.k, g.padding, g.offset, g.count, g.alpha,
           g.beta, g.unit);
@@ -78,8 +87,10 @@ std::string check_gemm(const gemm_case& g, Precision precision = {}, const gs::e
   guarded on_a(a, g.offset);
   guarded on_b(b, g.offset);
   guarded on_c(expected, g.offset);
-  const gs::gemm_options<Precision> options{.alpha = g.alpha, .beta = g.beta, .precision = precision};
-  std::string kernel = gs::gemm_kernel_name<Tile>(left.batch(on_a), right.batch(on_b), result.batch(on_c), options);
+  const gs::gemm_options<Precision> options{
+      .alpha = g.alpha, .beta = g.beta, .precision = precision};
+  std::string kernel =
+      gs::gemm_kernel_name<Tile>(left.batch(on_a), right.batch(on_b), result.batch(on_c), options);
   CAPTURE(kernel);
   gs::gemm<Tile>(left.batch(on_a), right.batch(on_b), result.batch(on_c), options, on);
 
@@ -112,7 +123,8 @@ std::string check_gemm(const gemm_case& g, Precision precision = {}, const gs::e
 template <class T, class Out, class Precision, class... Layouts>
 std::string check_gemm_in(int mix, const gemm_case& g, Precision precision) {
   if constexpr (sizeof...(Layouts) == 3) return check_gemm<T, Out, Layouts...>(g, precision);
-  else if (mix % 2 == 0) return check_gemm_in<T, Out, Precision, Layouts..., by_rows>(mix / 2, g, precision);
+  else if (mix % 2 == 0)
+    return check_gemm_in<T, Out, Precision, Layouts..., by_rows>(mix / 2, g, precision);
   else return check_gemm_in<T, Out, Precision, Layouts..., by_cols>(mix / 2, g, precision);
 }
 

@@ -17,7 +17,12 @@ namespace test {
 
 struct small_integer {
   __device__ float operator()(index_t i) const {
-    return static_cast<float>(static_cast<int>(static_cast<std::uint64_t>(i + seed) * 0x9e3779b97f4a7c15U * static_cast<std::uint64_t>(i + 1) >> 40) % 5 - 2);
+    return static_cast<float>(
+        static_cast<int>(static_cast<std::uint64_t>(i + seed) * 0x9e3779b97f4a7c15U *
+                             static_cast<std::uint64_t>(i + 1) >>
+                         40) %
+            5 -
+        2);
   }
   index_t seed;
 };
@@ -26,7 +31,8 @@ template <class A, class B, class C>
 __global__ void count_wrong(A a, B b, C c, unsigned* wrong) {
   for (const auto [batch, row, col] : gs::grid_stride(gs::extents{c.count(), c.rows(), c.cols()})) {
     float sum = 0;
-    for (index_t k = 0; k < a.cols(); ++k) sum += __half2float(a[batch](row, k)) * __half2float(b[batch](k, col));
+    for (index_t k = 0; k < a.cols(); ++k)
+      sum += __half2float(a[batch](row, k)) * __half2float(b[batch](k, col));
     if (__half2float(c[batch](row, col)) != __half2float(__float2half(sum))) atomicAdd(wrong, 1U);
   }
 }
@@ -36,7 +42,9 @@ template <gs::layout B = gs::layout::row_major>
 class large_product {
  public:
   large_product(index_t m, index_t n, index_t k, index_t count = 1)
-      : left_(count * m * k), right_(count * k * n), out_(count * m * n),
+      : left_(count * m * k),
+        right_(count * k * n),
+        out_(count * m * n),
         a_(gs::row_major(left_, m, k), count, m * k),
         b_({right_.data(), k, n, B == gs::layout::row_major ? n : k}, count, k * n),
         c_(gs::row_major(out_, m, n), count, m * n) {
@@ -52,7 +60,8 @@ class large_product {
     std::string kernel = gs::gemm_kernel_name(a_, b_, c_);
     CAPTURE(kernel, c_.rows(), c_.cols(), a_.cols(), c_.count());
     gs::device_buffer<unsigned> wrong(1);
-    gs::launch(count_wrong<decltype(a_), decltype(b_), decltype(c_)>, {.grid = 4096, .block = 256}, a_, b_, c_, wrong.data());
+    gs::launch(count_wrong<decltype(a_), decltype(b_), decltype(c_)>, {.grid = 4096, .block = 256},
+               a_, b_, c_, wrong.data());
     CHECK(wrong.to_host()[0] == 0);
     poison();
     return kernel;

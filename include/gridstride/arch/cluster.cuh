@@ -30,13 +30,15 @@ __device__ __forceinline__ int cluster_count() {
 /// True in one lane of the warp, always the same. ptxas then knows that what follows is uniform.
 __device__ __forceinline__ bool elect_one() {
   int elected = 0;
-  GRIDSTRIDE_DETAIL_HOPPER_ASM("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }" : "=r"(elected));
+  GRIDSTRIDE_DETAIL_HOPPER_ASM("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }"
+                               : "=r"(elected));
   return elected != 0;
 }
 
 /// Waits for every thread of the cluster. It publishes only what a fence has.
 __device__ __forceinline__ void cluster_sync() {
-  GRIDSTRIDE_DETAIL_HOPPER_ASM("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+  GRIDSTRIDE_DETAIL_HOPPER_ASM("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
+                                   : "memory");
 }
 
 /// A barrier that counts threads and bytes. A phase ends when the expected number of each has

@@ -31,7 +31,8 @@ __device__ __forceinline__ void claim_registers() {
 template <std::same_as<std::uint32_t> Bytes>
 __device__ __forceinline__ void* aligned_dynamic_shared([[maybe_unused]] Bytes alignment) {
 #ifdef __CUDA_ARCH__
-  const Bytes address = (shared_address(dynamic_shared_memory()) + alignment - 1) & ~(alignment - 1);
+  const Bytes address =
+      (shared_address(dynamic_shared_memory()) + alignment - 1) & ~(alignment - 1);
   return __cvta_shared_to_generic(__shfl_sync(~0U, address, 0));
 #else
   __trap();

@@ -39,6 +39,7 @@ double rsqrt(double x) {
   return 1.0 / sqrt(x);
 }
 
+inline float __tanhf(float x) { return tanhf(x); }
 inline float __fdividef(float x, float y) { return x / y; }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0.0F), 1.0F); }
 

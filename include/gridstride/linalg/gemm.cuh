@@ -105,7 +105,8 @@ void gemm(const A& a, const B& b, const C& c, const gemm_options<precision::tf32
 
 template <tile_shape Tile = default_tile, class A, class B, class C>
   requires detail::gemm_operands<A, B, C>
-std::string gemm_kernel_name(const A& a, const B& b, const C& c, const gemm_options<precision::tf32_t>& options) {
+std::string gemm_kernel_name(const A& a, const B& b, const C& c,
+                             const gemm_options<precision::tf32_t>& options) {
   return detail::name_gemm<Tile>(a, b, c, options);
 }
 

@@ -17,7 +17,7 @@
 
 namespace gridstride::detail {
 
-template <class Problem, int M, int N, int Stages = 3>
+template <class Problem, int M, int N>
 struct mma_tiling {
   static constexpr int m = M;
   static constexpr int n = N;
@@ -32,11 +32,12 @@ struct mma_tiling {
   using sums = warp_sums<warp_m / slab_rows, warp_n, slab_rows>;
 
   // Three stages of 128x128 fit the 99 KiB of the smallest GPUs that have these instructions.
-  static constexpr int stages = Stages;
+  static constexpr int stages = 3;
   static constexpr int stage_bytes = a::bytes + b::bytes;
   static constexpr int shared_bytes = stages * stage_bytes;
 
-  static constexpr double efficiency = warp_m * warp_n == 64 * 64 ? 0.6 : 0.45;
+  // As against wgmma on the same GPU.
+  static constexpr double speed = 0.6;
 };
 
 /// A thread's share of the copies that bring an operand's panels into shared memory.
@@ -111,12 +112,12 @@ struct panel_slice {
     const int k_half = IsA ? lane / 16 : lane / 8 % 2;
     GRIDSTRIDE_UNROLL
     for (int g = 0; g < Extent / 16; ++g) {
-      const int place =
-          Panel::along_k
-              ? (first + g * 16 + half * 8) * line_bytes +
-                    swizzled(lane % 8, slice * slice_bytes + k_half * chunk_bytes)
-              : first / 64 * Panel::strip_bytes + (slice * 16 + k_half * 8) * line_bytes +
-                    swizzled(lane % 8, (first % 64 + g * 16 + half * 8) * 2);
+      const int place = Panel::along_k
+                            ? (first + g * 16 + half * 8) * line_bytes +
+                                  swizzled(lane % 8, slice * slice_bytes + k_half * chunk_bytes)
+                            : first / 64 * Panel::strip_bytes +
+                                  (slice * 16 + k_half * 8) * line_bytes +
+                                  swizzled(lane % 8, (first % 64 + g * 16 + half * 8) * 2);
       arch::load_matrices<!Panel::along_k>(groups[g], panel + place);
       if constexpr (std::same_as<typename Panel::element, float>) {
         for (std::uint32_t& x : groups[g]) x = arch::round_to_tf32(x);
@@ -131,7 +132,8 @@ struct panel_slice {
 template <class Tiling>
 struct mma_operands {
   /// `row` and `col` are the warp's first, in the tile.
-  __device__ __forceinline__ void load(const std::byte* stage, int row, int col, int slice, int lane) {
+  __device__ __forceinline__ void load(const std::byte* stage, int row, int col, int slice,
+                                       int lane) {
     a.load(stage, row, slice, lane);
     b.load(stage + Tiling::a::bytes, col, slice, lane);
   }
@@ -162,8 +164,10 @@ __device__ __forceinline__ void mma_main_loop(const Problem& p, const tensor_job
                                               int col, int lane, typename Tiling::sums& sums) {
   constexpr int stages = Tiling::stages;
   const auto stage = [](int i) { return dynamic_shared<std::byte>() + i * Tiling::stage_bytes; };
-  panel_copier<typename Tiling::a, Tiling::threads> a(as_stored(p.a[job.batch]), job.row, job.first_step);
-  panel_copier<typename Tiling::b, Tiling::threads> b(as_stored(p.b[job.batch]), job.col, job.first_step);
+  panel_copier<typename Tiling::a, Tiling::threads> a(as_stored(p.a[job.batch]), job.row,
+                                                      job.first_step);
+  panel_copier<typename Tiling::b, Tiling::threads> b(as_stored(p.b[job.batch]), job.col,
+                                                      job.first_step);
   const auto copy_next = [&](int into, bool wanted, int part, int parts) {
     a.copy_next(stage(into), wanted, part, parts);
     b.copy_next(stage(into) + Tiling::a::bytes, wanted, part, parts);
@@ -208,7 +212,8 @@ inline namespace GRIDSTRIDE_TARGET {
 /// A block of one warp tells the host that the body was not compiled for this device.
 template <class Tiling, class Problem>
 __global__ void __launch_bounds__(arch::uses_mma ? Tiling::threads : warp_size)
-    gemm_mma_kernel([[maybe_unused]] const Problem p, [[maybe_unused]] const tensor_schedule schedule,
+    gemm_mma_kernel([[maybe_unused]] const Problem p,
+                    [[maybe_unused]] const tensor_schedule schedule,
                     [[maybe_unused]] const partial_sums partials) {
   if constexpr (arch::uses_mma) {
     const int warp = thread_x() / warp_size;
@@ -229,14 +234,14 @@ __global__ void __launch_bounds__(arch::uses_mma ? Tiling::threads : warp_size)
   }
 }
 
-template <class Problem, int M, int N, int... Knobs>
+template <class Problem, int M, int N>
 struct mma_gemm {
-  using tiling = mma_tiling<Problem, M, N, Knobs...>;
+  using tiling = mma_tiling<Problem, M, N>;
 
   static tensor_kernel_traits traits() {
     const kernel_limits limits = limits_of("gemm", gemm_mma_kernel<tiling, Problem>);
     const int resident = static_cast<int>(limits.shared_bytes()) / tiling::shared_bytes;
-    return {"mma", M, N, limits.max_threads >= tiling::threads ? resident : 0, 1, tiling::efficiency};
+    return {"mma", M, N, limits.max_threads >= tiling::threads ? resident : 0, 1, tiling::speed};
   }
 
   static void run(const Problem& p, const tensor_schedule& schedule, const partial_sums& partials,

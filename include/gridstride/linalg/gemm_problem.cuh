@@ -16,7 +16,8 @@ struct no_epilogue {};
 
 /// Passes the batch only to an `f` that takes it.
 template <class F, class Acc>
-__device__ __forceinline__ Acc call_epilogue(const F& f, const Acc& v, index_t row, index_t col, [[maybe_unused]] index_t batch) {
+__device__ __forceinline__ Acc call_epilogue(const F& f, const Acc& v, index_t row, index_t col,
+                                             [[maybe_unused]] index_t batch) {
   if constexpr (requires { f(v, row, col, batch); }) return convert<Acc>(f(v, row, col, batch));
   else return convert<Acc>(call(f, v, row, col));
 }
@@ -118,7 +119,8 @@ auto checked_problem(const char* call, const A& a, const B& b, const C& c,
 template <class F>
 struct transposed_epilogue {
   template <class Acc>
-  __device__ __forceinline__ auto operator()(const Acc& v, index_t row, index_t col, index_t batch) const {
+  __device__ __forceinline__ auto operator()(const Acc& v, index_t row, index_t col,
+                                             index_t batch) const {
     return call_epilogue(f, v, col, row, batch);
   }
 
@@ -132,7 +134,8 @@ auto transposed_problem(const gemm_problem<A, B, C, F>& p) {
     if constexpr (std::same_as<F, no_epilogue>) return p.f;
     else return transposed_epilogue<F>{p.f};
   }();
-  return gemm_problem<decltype(p.b.transposed()), decltype(p.a.transposed()), decltype(p.c.transposed()), std::remove_const_t<decltype(f)>>{
+  return gemm_problem<decltype(p.b.transposed()), decltype(p.a.transposed()),
+                      decltype(p.c.transposed()), std::remove_const_t<decltype(f)>>{
       p.b.transposed(), p.a.transposed(), p.c.transposed(), p.alpha, p.beta, f};
 }
 

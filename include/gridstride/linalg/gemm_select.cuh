@@ -50,7 +50,8 @@ void offer_cuda_cores(const Problem& p, Accept& accept) {
                        Problem>;
     constexpr double small_penalty = 1.35;
     const int sms = device_attribute(cudaDevAttrMultiProcessorCount);
-    if (tile_cost<small>(p, sms) * small_penalty < tile_cost<large>(p, sms) && accept(small{p})) return;
+    if (tile_cost<small>(p, sms) * small_penalty < tile_cost<large>(p, sms) && accept(small{p}))
+      return;
   }
   accept(large{p});
 }

@@ -28,13 +28,15 @@ bool suits_tensor_cores(const Problem& p) {
   constexpr index_t longest = 1 << 30;
   constexpr index_t smallest_tile = 64;
   return !p.c.empty() && p.k() > 0 && p.m() <= longest && p.n() <= longest && p.k() <= longest &&
-         fits(ceil_div(p.m(), smallest_tile) * ceil_div(p.n(), smallest_tile), p.batches(), 0, longest);
+         fits(ceil_div(p.m(), smallest_tile) * ceil_div(p.n(), smallest_tile), p.batches(), 0,
+              longest);
 }
 
 template <class Problem>
 tensor_work work_of(const Problem& p) {
   return {static_cast<int>(p.batches()), static_cast<int>(p.m()), static_cast<int>(p.n()),
-          ceil_div(static_cast<int>(p.k()), per_line<typename Problem::input>), sizeof(typename Problem::output)};
+          ceil_div(static_cast<int>(p.k()), per_line<typename Problem::input>),
+          sizeof(typename Problem::output)};
 }
 
 inline namespace GRIDSTRIDE_TARGET {
@@ -47,10 +49,12 @@ class tensor_core_gemm {
 
  public:
   /// The problem that the kernels see.
-  using packed = gemm_problem<typename left::view, decltype(std::declval<typename right::view>().transposed()),
-                              decltype(Problem::c), decltype(Problem::f)>;
+  using packed =
+      gemm_problem<typename left::view, decltype(std::declval<typename right::view>().transposed()),
+                   decltype(Problem::c), decltype(Problem::f)>;
 
-  tensor_core_gemm(const Problem& p, bool may_split) : p_(p), a_(p.a), b_(p.b.transposed()), may_split_(may_split) {
+  tensor_core_gemm(const Problem& p, bool may_split)
+      : p_(p), a_(p.a), b_(p.b.transposed()), may_split_(may_split) {
     consider_tiles(Tile{});
   }
 
@@ -66,16 +70,18 @@ class tensor_core_gemm {
   }
 
   [[nodiscard]] std::string name() const {
-    return message(kernel_.family, "_", kernel_.m, "x", kernel_.n, "x", per_line<typename Problem::input>,
-                   schedule().cluster > 1 ? "_multicast" : "",
-                   splits() ? message("_split", schedule().splits) : "", repacks() ? "_repacked" : "");
+    return message(kernel_.family, "_", kernel_.m, "x", kernel_.n, "x",
+                   per_line<typename Problem::input>, schedule().cluster > 1 ? "_multicast" : "",
+                   splits() ? message("_split", schedule().splits) : "",
+                   repacks() ? "_repacked" : "");
   }
 
   void run(void* scratch, const exec& on) const {
     auto* const for_a = static_cast<std::byte*>(scratch);
     std::byte* const for_b = for_a + a_.scratch_bytes();
     const partial_sums sums = partials(for_b + b_.scratch_bytes());
-    const packed p{a_.loadable(for_a, on), b_.loadable(for_b, on).transposed(), p_.c, p_.alpha, p_.beta, p_.f};
+    const packed p{
+        a_.loadable(for_a, on), b_.loadable(for_b, on).transposed(), p_.c, p_.alpha, p_.beta, p_.f};
     run_(p, schedule(), sums, on);
     if (splits()) join_partial_sums(p, sums, on);
   }
@@ -84,8 +90,11 @@ class tensor_core_gemm {
   void consider_tiles(default_tile /*tile*/) {
     if constexpr (arch::may_have_wgmma) {
       consider<wgmma_gemm<packed, 128, 256>>();
+      consider<wgmma_gemm<packed, 256, 128>>();
+      consider<wgmma_gemm<packed, 128, 192>>();
       consider<wgmma_gemm<packed, 128, 128>>();
       consider<wgmma_gemm<packed, 64, 128>>();
+      consider<wgmma_gemm<packed, 64, 64>>();
       if (exists()) return;
     }
     consider<mma_gemm<packed, 128, 128>>();
@@ -102,7 +111,8 @@ class tensor_core_gemm {
   void consider() {
     const tensor_kernel_traits kernel = Kernel::traits();
     if (kernel.resident == 0) return;
-    const tensor_plan plan = best_plan(work_of(p_), kernel, device_attribute(cudaDevAttrMultiProcessorCount), may_split_);
+    const tensor_plan plan = best_plan(
+        work_of(p_), kernel, device_attribute(cudaDevAttrMultiProcessorCount), may_split_);
     if (exists() && plan.cycles >= plan_.cycles) return;
     kernel_ = kernel;
     plan_ = plan;
@@ -112,7 +122,8 @@ class tensor_core_gemm {
   [[nodiscard]] const tensor_schedule& schedule() const { return plan_.schedule; }
 
   [[nodiscard]] partial_sums partials(void* memory) const {
-    return {static_cast<partial_sums::quad*>(memory), schedule().splits, static_cast<int>(p_.m()), static_cast<int>(p_.n())};
+    return {static_cast<partial_sums::quad*>(memory), schedule().splits, static_cast<int>(p_.m()),
+            static_cast<int>(p_.n())};
   }
 
   const Problem& p_;

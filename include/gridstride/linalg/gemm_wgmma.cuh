@@ -17,14 +17,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#ifndef GS_LAG
-#define GS_LAG 0
-#define GS_EARLY true
-#define GS_SMS device_attribute(cudaDevAttrMultiProcessorCount)
-#endif
 namespace gridstride::detail {
 
-template <class Problem, int M, int N, int Slabs = 2, int Pending = 1, int MaxStages = 8>
+template <class Problem, int M, int N>
 struct wgmma_tiling {
   static constexpr int m = M;
   static constexpr int n = N;
@@ -44,12 +39,10 @@ struct wgmma_tiling {
   static constexpr int consumer_registers = 232;
 
   // A warp fills one slab while TMA stores another. Stages take the rest of the shared memory.
-  static constexpr int slabs = Slabs;
-  static constexpr int pending = Pending;
+  static constexpr int slabs = 2;
   static constexpr int stage_bytes = a::bytes + b::bytes;
-  static constexpr int stages = lesser(((225 << 10) - consumer_warps * slabs * slab_bytes) / stage_bytes, MaxStages);
-
-  static constexpr double efficiency = M * N == 128 * 256 ? 0.95 : 0.88;
+  static constexpr int stages =
+      lesser(((225 << 10) - consumer_warps * slabs * slab_bytes) / stage_bytes, 8);
 };
 
 template <class Tiling>
@@ -88,7 +81,6 @@ struct wgmma_maps {
   arch::tensor_map b;
   arch::tensor_map c;
   bool has_c;
-  int lag = GS_LAG;
 };
 
 /// Whether TMA can store slabs of `c`. A slab of bytes is narrower than a box, and TMA clips a row
@@ -126,12 +118,12 @@ class slab_sender {
   unsigned turn_ = 0;
 };
 
-/// Starts loading a panel. Each of `blocks` loads a share of its lines, for all of them.
+/// Starts loading a panel. Of two `blocks`, each loads half of its lines for both.
 template <class Panel>
 __device__ __forceinline__ void load_panel(std::byte* panel, const arch::tensor_map& map,
                                            typename Panel::corner corner, int layer,
                                            arch::mbarrier& full, int blocks = 1, int rank = 0) {
-  const int line = rank * Panel::lines >> (blocks / 2);
+  const int line = rank * (Panel::lines / 2);
   GRIDSTRIDE_UNROLL
   for (int strip = 0; strip < Panel::strips; ++strip) {
     std::byte* const to = panel + strip * Panel::strip_bytes + line * line_bytes;
@@ -158,7 +150,8 @@ class wgmma_block {
   __device__ __forceinline__ void prepare(int warp) const {
     if (warp == 0 && arch::elect_one()) {
       for (arch::mbarrier& full : shared_.full) full.initialize(1);
-      for (arch::mbarrier& empty : shared_.empty) empty.initialize(Tiling::consumer_warps * schedule_.cluster);
+      for (arch::mbarrier& empty : shared_.empty)
+        empty.initialize(Tiling::consumer_warps * schedule_.cluster);
       arch::mbarrier::publish_initialization();
     } else if (warp == 1 && arch::elect_one()) {
       arch::prefetch(maps_.a);
@@ -179,7 +172,8 @@ class wgmma_block {
         load_panel<a>(shared_.stages[at.stage].a, maps_.a, a::corner_of(job.row, step),
                       tensor_map_layer(p_.a, job.batch), full);
         load_panel<b>(shared_.stages[at.stage].b, maps_.b, b::corner_of(job.col, step),
-                      tensor_map_layer(p_.b, job.batch), full, schedule_.cluster, arch::cluster_rank());
+                      tensor_map_layer(p_.b, job.batch), full, schedule_.cluster,
+                      arch::cluster_rank());
       }
     });
 
@@ -190,14 +184,9 @@ class wgmma_block {
 
   /// `warp` counts the consumers' warps alone.
   __device__ __forceinline__ void consume(int warp, int lane, const partial_sums& partials) const {
-    [[maybe_unused]] bool lagging = true;
     slab_sender<Tiling::slabs> sink(shared_.slabs[warp][0], maps_);
     position at;
     for_each_job([&](const tensor_job& job) {
-#ifdef __CUDA_ARCH__
-      if (maps_.lag > 0 && warp >= 4 && lagging) { shared_.full[0].wait(0); const auto t0 = clock64(); while (clock64() - t0 < maps_.lag) {} }
-      lagging = false;
-#endif
       sums_type sums;
       sum_steps(job.steps, at, warp / 4, lane, sums);
       const output_place first{job.batch, job.row + warp * slab_rows, job.col};
@@ -221,29 +210,31 @@ class wgmma_block {
   /// A step's products run while the next step's are issued, so each stage is released one late.
   __device__ __forceinline__ void sum_steps(int steps, position& at, int consumer, int lane,
                                             sums_type& sums) const {
-    const auto release = [&](int stage) { shared_.empty[stage].arrive_in(lane, lane < schedule_.cluster); };
+    const auto release = [&](int stage) {
+      shared_.empty[stage].arrive_in(lane, lane < schedule_.cluster);
+    };
     int previous = 0;
     GRIDSTRIDE_UNROLL_BY(1)
     for (int step = 0; step < steps; ++step, at.advance()) {
       shared_.full[at.stage].wait(at.lap);
       multiply_stage(at.stage, consumer, step > 0, sums);
-      arch::wgmma_wait<Tiling::pending>();
-      if (Tiling::pending == 0) release(at.stage);
-      else if (step > 0) release(previous);
+      arch::wgmma_wait<1>();
+      if (step > 0) release(previous);
       previous = at.stage;
     }
     arch::wgmma_wait<0>();
     arch::pin(sums.bits);
-    if (Tiling::pending != 0) release(previous);
+    release(previous);
   }
 
   __device__ __forceinline__ void multiply_stage(int stage, int consumer, bool accumulate,
                                                  sums_type& sums) const {
     constexpr int rows_bytes = Tiling::wgmma_rows * line_bytes;
-    const std::uint64_t left = arch::advanced(arch::wgmma_descriptor<a::along_k>(shared_.stages[0].a),
-                                              stage * Tiling::stage_bytes + consumer * rows_bytes);
-    const std::uint64_t right = arch::advanced(arch::wgmma_descriptor<b::along_k>(shared_.stages[0].b),
-                                               stage * Tiling::stage_bytes);
+    const std::uint64_t left =
+        arch::advanced(arch::wgmma_descriptor<a::along_k>(shared_.stages[0].a),
+                       stage * Tiling::stage_bytes + consumer * rows_bytes);
+    const std::uint64_t right = arch::advanced(
+        arch::wgmma_descriptor<b::along_k>(shared_.stages[0].b), stage * Tiling::stage_bytes);
     arch::wgmma_begin();
     GRIDSTRIDE_UNROLL
     for (int slice = 0; slice < step_slices; ++slice) {
@@ -266,11 +257,13 @@ class wgmma_block {
 
 inline namespace GRIDSTRIDE_TARGET {
 
-/// Host code cannot tell sm_90a from sm_90. A block of one warp tells it that the body is not there.
+/// Host code cannot tell sm_90a from sm_90. A block of one warp tells it that the body is not
+/// there.
 template <class Tiling, class Problem>
 __global__ void __launch_bounds__(arch::has_wgmma ? Tiling::threads : warp_size, 1)
     gemm_wgmma_kernel([[maybe_unused]] const __grid_constant__ wgmma_maps maps,
-                      [[maybe_unused]] const Problem p, [[maybe_unused]] const tensor_schedule schedule,
+                      [[maybe_unused]] const Problem p,
+                      [[maybe_unused]] const tensor_schedule schedule,
                       [[maybe_unused]] const partial_sums partials) {
   if constexpr (arch::has_wgmma) {
     constexpr int producer_warps = arch::warpgroup_size / warp_size;
@@ -288,15 +281,17 @@ __global__ void __launch_bounds__(arch::has_wgmma ? Tiling::threads : warp_size,
   }
 }
 
-template <class Problem, int M, int N, int... Knobs>
+template <class Problem, int M, int N>
 struct wgmma_gemm {
-  using tiling = wgmma_tiling<Problem, M, N, Knobs...>;
-  static constexpr std::size_t shared_bytes = sizeof(wgmma_storage<tiling>) + wgmma_storage<tiling>::alignment;
+  using tiling = wgmma_tiling<Problem, M, N>;
+  static constexpr std::size_t shared_bytes =
+      sizeof(wgmma_storage<tiling>) + wgmma_storage<tiling>::alignment;
 
   static tensor_kernel_traits traits() {
     const kernel_limits limits = limits_of("gemm", gemm_wgmma_kernel<tiling, Problem>);
-    const bool runs = limits.max_threads >= tiling::threads && limits.shared_bytes() >= shared_bytes;
-    return {"wgmma", M, N, runs ? 1 : 0, 2, tiling::efficiency};
+    const bool runs =
+        limits.max_threads >= tiling::threads && limits.shared_bytes() >= shared_bytes;
+    return {"wgmma", M, N, runs ? 1 : 0, 2, 1};
   }
 
   static void run(const Problem& p, const tensor_schedule& schedule, const partial_sums& partials,
@@ -307,9 +302,12 @@ struct wgmma_gemm {
                     schedule.splits == 1 && is_storable(p.c)};
     if (maps.has_c) maps.c = make_tensor_map(p.c, slab_rows);
 
-    const int clusters = lesser(schedule.jobs(), GS_SMS / schedule.cluster);
-    checked_launch("gemm", {.early = GS_EARLY, .cluster = schedule.cluster}, gemm_wgmma_kernel<tiling, Problem>,
-                   {clusters * schedule.cluster, tiling::threads, shared_bytes, on.stream()}, maps, p, schedule, partials);
+    const int clusters = lesser(
+        schedule.jobs(), device_attribute(cudaDevAttrMultiProcessorCount) / schedule.cluster);
+    checked_launch("gemm", {.early = true, .cluster = schedule.cluster},
+                   gemm_wgmma_kernel<tiling, Problem>,
+                   {clusters * schedule.cluster, tiling::threads, shared_bytes, on.stream()}, maps,
+                   p, schedule, partials);
   }
 };
 

@@ -9,9 +9,6 @@
 #include <concepts>
 #include <type_traits>
 
-#ifndef GS_PROMOTION
-#define GS_PROMOTION CU_TENSOR_MAP_L2_PROMOTION_L2_128B
-#endif
 namespace gridstride::detail {
 
 inline auto* tensor_map_encoder() {
@@ -52,7 +49,7 @@ arch::tensor_map make_tensor_map(batched_view<T, layout::row_major> m, int lines
   const CUresult status = tensor_map_encoder()(
       &map, tensor_map_type<T>, 3, const_cast<std::remove_const_t<T>*>(m.first().data()), sizes,
       strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-      GS_PROMOTION, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   // The driver's codes have the same numbers as the runtime's.
   check_in(static_cast<cudaError_t>(status), "gemm", ", mapping ", m.shape(), " for TMA");
   return map;

@@ -82,7 +82,8 @@ class tensor_operand {
       enqueue("gemm", repack_kernel<T>, ceil_div(chunks.size(), repack_tuning::threads),
               repack_tuning::threads, 0, on, in, out, chunks);
     }
-    return {{out.first().data(), given_.rows(), given_.cols(), ld()}, given_.count(),
+    return {{out.first().data(), given_.rows(), given_.cols(), ld()},
+            given_.count(),
             distinct() == 1 ? 0 : out.stride()};
   }
 

@@ -148,8 +148,10 @@ class slab_values {
     for (int i = 0; i < count; i += 2) {
       slots<output, 2> pair;
       arch::convert_pair(pair.items, values_[i], values_[i + 1]);
-      const int place = swizzled(Sums::lane_row(lane), (Sums::lane_col(lane) + Sums::col(i)) * size);
-      arch::store<arch::space::shared, 2 * size>(slab + place + Sums::row(i) * line_bytes, pair.items);
+      const int place =
+          swizzled(Sums::lane_row(lane), (Sums::lane_col(lane) + Sums::col(i)) * size);
+      arch::store<arch::space::shared, 2 * size>(slab + place + Sums::row(i) * line_bytes,
+                                                 pair.items);
     }
   }
 
@@ -167,14 +169,16 @@ __device__ __forceinline__ void write_sums(const Problem& p, const Sums& sums, o
   const auto n = static_cast<int>(p.n());
   GRIDSTRIDE_UNROLL_BY(1)
   for (int slab = 0; slab < values::slabs; ++slab) {
-    const output_place at{first.batch, first.row + slab / values::across * Sums::row(Sums::per_group),
+    const output_place at{first.batch,
+                          first.row + slab / values::across * Sums::row(Sums::per_group),
                           first.col + slab % values::across * values::cols};
     if (at.row >= m || at.col >= n) continue;
 
     values mine;
     mine.take_scaled(sums, slab, p.alpha);
     if (Problem::has_epilogue || p.reads_c()) {
-      if (at.row + slab_rows <= m && at.col + values::cols <= n) mine.template finish<true>(p, at, lane);
+      if (at.row + slab_rows <= m && at.col + values::cols <= n)
+        mine.template finish<true>(p, at, lane);
       else mine.template finish<false>(p, at, lane);
     }
     mine.put(sink.acquire(), lane);

@@ -28,8 +28,8 @@ __device__ constexpr int swizzled(int line, int byte) {
   return line * line_bytes + (byte ^ (line & 7) * chunk_bytes);
 }
 
-/// One step of `Extent` rows of A or columns of B. Lines run the way the operand is stored: along K,
-/// or else along M or N, in strips that are side by side in the operand.
+/// One step of `Extent` rows of A or columns of B. Lines run the way the operand is stored: along
+/// K, or else along M or N, in strips that are side by side in the operand.
 template <arch::tensor_input T, int Extent, bool AlongK>
   requires(AlongK || sizeof(T) == 2)
 struct tensor_panel {

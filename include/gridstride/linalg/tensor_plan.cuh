@@ -23,7 +23,7 @@ struct tensor_kernel_traits {
   int n;
   int resident;  // blocks on an SM; 0 if it cannot run
   int max_cluster;
-  double efficiency;  // its main loop's share of the tensor cores' peak
+  double speed;  // of its main loop, as a share of what the model expects of its tile
 };
 
 struct tensor_plan {
@@ -31,17 +31,29 @@ struct tensor_plan {
   double cycles;
 };
 
-/// In cycles of an H100's SM. Only their proportions matter, and those differ little among GPUs.
+/// In cycles of an H100's SM, fitted to times measured there. Only their proportions matter.
 struct tensor_costs {
-  static constexpr double sums_per_cycle = 32;  // each through a whole step of K
-  static constexpr double load_bytes_per_cycle = 40;
-  static constexpr double store_bytes_per_cycle = 40;
+  static constexpr double sums_per_cycle = 32;        // each through a whole step of K
+  static constexpr double load_bytes_per_cycle = 64;  // from L2
+  static constexpr double store_bytes_per_cycle = 20;
+  static constexpr double memory_bytes_per_cycle = 12;  // an SM's share of the device's memory
   static constexpr double job_cycles = 500;
-  static constexpr double cluster_cycles = 300;
-  static constexpr double split_cycles = 4000;  // a second kernel, and its scratch
 
-  // Rows of the output in a band of tiles: a wave of the largest tiles is then about square.
+  // A kernel that counts on a second block in the SM to hide its waits is this much slower alone.
+  static constexpr double alone_slowdown = 1.35;
+
+  // A cluster starts late, and repays that slowly by sparing L2.
+  static constexpr double cluster_cycles = 600;
+  static constexpr double cluster_speedup = 1.01;
+
+  // A split needs a second kernel, which reads the partial sums back.
+  static constexpr double join_cycles = 2000;
+  static constexpr double join_bytes_per_cycle = 8;
+
+  // Rows of the output in a band of tiles: a wave of the largest tiles is then about square. A B
+  // that stays in L2 needs no bands, and whole rows of the output are quicker to write.
   static constexpr int band_rows = 2048;
+  static constexpr double cached_bytes = 8 << 20;
 };
 
 /// The schedule with at most `splits` pieces of K, none of them empty.
@@ -50,31 +62,49 @@ inline tensor_schedule schedule_of(const tensor_work& work, const tensor_kernel_
   const int split_steps = ceil_div(work.steps, splits);
   splits = ceil_div(work.steps, split_steps);
   const int rows = ceil_div(work.m, kernel.m * cluster);
-  const int band = lesser(tensor_costs::band_rows / (kernel.m * cluster), rows);
+  const bool cached = 1.0 * work.n * work.steps * line_bytes <= tensor_costs::cached_bytes;
+  const int band = cached ? 1 : lesser(tensor_costs::band_rows / (kernel.m * cluster), rows);
   return {{work.batches * splits, rows, ceil_div(work.n, kernel.n), band},
-          cluster, splits, work.steps, split_steps};
+          cluster,
+          splits,
+          work.steps,
+          split_steps};
 }
 
-/// The time of the busiest SM. A step takes as long as the slower of its products and its loads.
+/// Two things that run together take as long as the slower, and a fifth longer if they are equal.
+inline double overlapped(double a, double b) { return sqrt(sqrt(a * a * a * a + b * b * b * b)); }
+
+/// The time of the busiest SM.
 inline double estimate_cycles(const tensor_work& work, const tensor_kernel_traits& kernel,
                               const tensor_schedule& schedule, int sms) {
   using costs = tensor_costs;
-  const double sums = 1.0 * kernel.m * kernel.n;
-  const double lines = kernel.m + 1.0 * kernel.n / schedule.cluster;
-  const double step = greater(sums / (costs::sums_per_cycle * kernel.efficiency),
-                              lines * line_bytes / costs::load_bytes_per_cycle);
-
+  constexpr int partial_bytes = 4;
   const bool split = schedule.splits > 1;
-  const double stored = 1.0 * lesser(kernel.m, work.m) * lesser(kernel.n, work.n) *
-                        (split ? 8 : work.output_bytes);  // a partial sum is written, then read
+  const bool clustered = schedule.cluster > 1;
+  const int waves = ceil_div(schedule.jobs(), sms / schedule.cluster);
+
+  double step = overlapped(kernel.m * kernel.n / costs::sums_per_cycle,
+                           (kernel.m + kernel.n) * line_bytes / costs::load_bytes_per_cycle) /
+                kernel.speed;
+  if (clustered) step /= costs::cluster_speedup;
+  if (waves == 1 && kernel.resident > 1) step *= costs::alone_slowdown;
+  const int stored = lesser(kernel.m, work.m) * lesser(kernel.n, work.n) *
+                     (split ? partial_bytes : work.output_bytes);
   const double job =
       costs::job_cycles + schedule.split_steps * step + stored / costs::store_bytes_per_cycle;
-  return ceil_div(schedule.jobs(), sms / schedule.cluster) * job +
-         (schedule.cluster > 1 ? costs::cluster_cycles : 0) + (split ? costs::split_cycles : 0);
+
+  const double outputs = 1.0 * work.batches * work.m * work.n / sms;
+  const double lines = work.batches * (1.0 * work.m + work.n) * work.steps / sms;
+  const double memory =
+      (lines * line_bytes + outputs * work.output_bytes) / costs::memory_bytes_per_cycle;
+  const double join =
+      costs::join_cycles + outputs * schedule.splits * partial_bytes / costs::join_bytes_per_cycle;
+  return overlapped(waves * job, memory) + (clustered ? costs::cluster_cycles : 0) +
+         (split ? join : 0);
 }
 
-/// The fastest way to run `kernel`. K is split only to fill SMs that would be idle, which bounds the
-/// partial sums by one tile for each resident block.
+/// The fastest way to run `kernel`. K is split only to fill SMs that would be idle, which bounds
+/// the partial sums by one tile for each resident block.
 inline tensor_plan best_plan(const tensor_work& work, const tensor_kernel_traits& kernel, int sms,
                              bool may_split) {
   const auto plan = [&](int cluster, int splits) {

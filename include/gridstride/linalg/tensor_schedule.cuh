@@ -26,8 +26,8 @@ struct tensor_schedule {
     const auto [layer, row, col] = tiles[i];
     const int split = layer % splits;
     const int first = split * split_steps;
-    return {layer / splits, (row * cluster + rank) * M, col * N,
-            split,          first,                      lesser(split_steps, steps - first)};
+    return {layer / splits, (row * cluster + rank) * M,        col * N, split,
+            first,          lesser(split_steps, steps - first)};
   }
 
   tile_order<int> tiles;  // with a layer for each split of each matrix

@@ -27,17 +27,21 @@ struct partial_sums {
 
   [[nodiscard]] __host__ __device__ int patch_rows() const { return ceil_div(m, slab_rows); }
   [[nodiscard]] __host__ __device__ int patch_cols() const { return ceil_div(n, patch::cols); }
-  [[nodiscard]] __host__ __device__ int piece_quads() const { return patch_rows() * patch_cols() * warp_size; }
+  [[nodiscard]] __host__ __device__ int piece_quads() const {
+    return patch_rows() * patch_cols() * warp_size;
+  }
 
   /// The quad of `lane` in the patch that starts at `place`.
   [[nodiscard]] __device__ quad* at(output_place place, int piece, int lane) const {
     const int patch_index = place.row / slab_rows * patch_cols() + place.col / patch::cols;
-    return quads + ((place.batch * pieces + piece) * piece_quads() + patch_index * warp_size + lane);
+    return quads +
+           ((place.batch * pieces + piece) * piece_quads() + patch_index * warp_size + lane);
   }
 
   /// Stores a warp's sums, which start at `first`.
   template <class Sums>
-  __device__ __forceinline__ void write(const Sums& sums, output_place first, int piece, int lane) const {
+  __device__ __forceinline__ void write(const Sums& sums, output_place first, int piece,
+                                        int lane) const {
     GRIDSTRIDE_UNROLL
     for (int group = 0; group < Sums::groups; ++group) {
       const int row = first.row + Sums::row(group * Sums::per_group);
@@ -46,7 +50,8 @@ struct partial_sums {
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < Sums::cols / patch::cols; ++i) {
         if (i * patch::cols >= n - first.col) break;
-        arch::store<arch::space::global, sizeof(quad)>(to + i * warp_size, &sums.bits[group * Sums::per_group + i * patch::per_group]);
+        arch::store<arch::space::global, sizeof(quad)>(
+            to + i * warp_size, &sums.bits[group * Sums::per_group + i * patch::per_group]);
       }
     }
   }
@@ -66,7 +71,8 @@ struct quad_totals {
   __device__ __forceinline__ void for_each(Visit visit) {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < patch::per_group; ++i) {
-      if (row + patch::row(i) < m && col + patch::col(i) < n) visit(values[i], row + patch::row(i), col + patch::col(i));
+      if (row + patch::row(i) < m && col + patch::col(i) < n)
+        visit(values[i], row + patch::row(i), col + patch::col(i));
     }
   }
 
@@ -95,7 +101,11 @@ __global__ void __launch_bounds__(split_tuning::threads)
   const int pair = quad % (4 * partials.patch_cols());
   const output_place first{batch, line / 8 * slab_rows, pair / 4 * patch::cols};
   const int owner = line % 8 * 4 + pair % 4;
-  quad_totals<accumulator> totals{{}, first.row + patch::lane_row(owner), first.col + patch::lane_col(owner), partials.m, partials.n};
+  quad_totals<accumulator> totals{{},
+                                  first.row + patch::lane_row(owner),
+                                  first.col + patch::lane_col(owner),
+                                  partials.m,
+                                  partials.n};
   begin_kernel();
 
   GRIDSTRIDE_UNROLL_BY(4)
@@ -114,7 +124,8 @@ __global__ void __launch_bounds__(split_tuning::threads)
 template <class Problem>
 void join_partial_sums(const Problem& p, const partial_sums& partials, const exec& on) {
   const int lanes = partials.pieces >= split_tuning::pieces_for_lanes ? split_tuning::lanes : 1;
-  enqueue("gemm", join_partial_sums_kernel<Problem>, ceil_div(p.batches() * partials.piece_quads() * lanes, split_tuning::threads),
+  enqueue("gemm", join_partial_sums_kernel<Problem>,
+          ceil_div(p.batches() * partials.piece_quads() * lanes, split_tuning::threads),
           split_tuning::threads, 0, on, p, partials, lanes);
 }
 

@@ -20,7 +20,8 @@ inline namespace GRIDSTRIDE_TARGET {
 /// What a kernel, as it was compiled, can do on one device.
 struct kernel_limits {
   /// The dynamic shared memory that it can have, beside its static, out of the device's `total`.
-  [[nodiscard]] unsigned shared_bytes(cudaDeviceAttr total = cudaDevAttrMaxSharedMemoryPerBlockOptin) const {
+  [[nodiscard]] unsigned shared_bytes(
+      cudaDeviceAttr total = cudaDevAttrMaxSharedMemoryPerBlockOptin) const {
     return static_cast<unsigned>(greater(device_attribute(total, device) - static_shared_bytes, 0));
   }
 
@@ -46,8 +47,9 @@ kernel_limits limits_of(const char* call, void (*function)(Params...)) {
 
   cudaFuncAttributes attributes{};
   check_in(cudaFuncGetAttributes(&attributes, kernel), call);
-  return known.entries.emplace_back(
-      kernel_limits{kernel, device, attributes.maxThreadsPerBlock, attributes.ptxVersion, static_cast<int>(attributes.sharedSizeBytes)});
+  return known.entries.emplace_back(kernel_limits{kernel, device, attributes.maxThreadsPerBlock,
+                                                  attributes.ptxVersion,
+                                                  static_cast<int>(attributes.sharedSizeBytes)});
 }
 
 /// Opts in to the most that the device has, never to `bytes`, so that host threads with different
@@ -57,7 +59,9 @@ inline void permit_shared_memory(const char* call, const kernel_limits& limits, 
   const unsigned most = limits.shared_bytes();
   require(bytes <= most, call, bytes, " bytes of dynamic shared memory are over the ", most,
           " that this kernel can have on this device");
-  check_in(cudaFuncSetAttribute(limits.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(most)), call);
+  check_in(cudaFuncSetAttribute(limits.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                static_cast<int>(most)),
+           call);
 }
 
 inline void require_launchable(const char* call, const launch_config& config,
