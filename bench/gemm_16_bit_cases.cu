@@ -60,6 +60,11 @@ timing bias_gelu() {
                    [&] { peer(p.a().first().data(), p.b().first().data(), p.c().first().data()); });
 }
 
+timing batch_invariant() {
+  product<bf16> p(cube(4096));
+  return p.measure([&] { gs::gemm(p.a(), p.b(), p.c(), {.batch_invariant = true}); });
+}
+
 timing portable() {
   product<bf16> p(cube(4096));
   return p.measure([&] { portable_gemm(p.a().first(), p.b().first(), p.c().first()); });
@@ -81,6 +86,7 @@ std::vector<test_case> gemm_16_bit_cases() {
           {"bf16_batched", [] { return multiply<bf16>({512, 512, 512, 256}); }},
           {"bf16_bias_gelu", bias_gelu},
           {"bf16_portable", portable},
+          {"batch_invariant", batch_invariant},
           // No tuning has looked at these.
           {"bf16_untuned", [] {
              return worst_of({{3000, 5000, 7000},

@@ -1,4 +1,4 @@
-// Products of float and int8. Shapes are M, N, K.
+// Products of float, double, complex numbers and int8. Shapes are M, N, K.
 #include "product.cuh"
 
 namespace bench {
@@ -19,13 +19,43 @@ timing int8() {
       cube(8192));
 }
 
+timing complex_gemm() {
+  return worst({multiply<cuda::std::complex<float>>(cube(2048)),
+                multiply<cuda::std::complex<double>>(cube(2048))});
+}
+
+__global__ void count_wrong_paths(gs::row_major_view<const float> a,
+                                  gs::row_major_view<const float> b,
+                                  gs::row_major_view<const float> c, unsigned* wrong) {
+  for (const auto [row, col] : gs::grid_stride(c.shape())) {
+    float shortest = INFINITY;
+    for (gs::index_t k = 0; k < a.cols(); ++k) shortest = fminf(shortest, a(row, k) + b(k, col));
+    if (c(row, col) != shortest) atomicAdd(wrong, 1U);
+  }
+}
+
+/// The peer does an ordinary product of the same shape.
+timing min_plus() {
+  product<float> p(cube(4096));
+  const auto ours = [&] { gs::gemm(p.a(), p.b(), p.c(), gs::min_plus{}); };
+  ours();
+  gs::device_buffer<unsigned> wrong(1);
+  gs::launch(count_wrong_paths, {.grid = 4096, .block = 256}, p.a().first(), p.b().first(),
+             p.c().first(), wrong.data());
+  expect(wrong.to_host()[0] == 0, "some paths are not the shortest");
+  return compare(ours, [&] { p.peer(); }, {.calls = 2});
+}
+
 }  // namespace
 
 std::vector<test_case> gemm_cases() {
   return {{"sgemm", sgemm},
           {"sgemm_odd", [] { return multiply<float>({4095, 4097, 4093}); }},
           {"tf32", tf32},
-          {"int8", int8}};
+          {"int8", int8},
+          {"dgemm", [] { return multiply<double>(cube(4096)); }},
+          {"complex_gemm", complex_gemm},
+          {"min_plus", min_plus}};
 }
 
 }  // namespace bench

@@ -35,6 +35,8 @@ std::vector<test_case> memory_cases();
 std::vector<test_case> reduce_cases();
 std::vector<test_case> gemm_cases();
 std::vector<test_case> gemm_16_bit_cases();
+std::vector<test_case> gemm_split_cases();
+std::vector<test_case> gemv_cases();
 
 inline void expect(bool holds, const std::string& what) {
   if (!holds) throw std::runtime_error("wrong result: " + what);
@@ -48,16 +50,24 @@ __host__ __device__ inline std::uint32_t random_bits(std::uint64_t seed, gs::ind
 }
 
 /// Uniform in [-1, 1).
-__host__ __device__ inline float random_real(std::uint64_t seed, gs::index_t i) {
-  return static_cast<float>(random_bits(seed, i) >> 8) * 0x1p-23F - 1;
+__host__ __device__ inline double random_real(std::uint64_t seed, gs::index_t i) {
+  return random_bits(seed, i) * 0x1p-31 + random_bits(~seed, i) * 0x1p-63 - 1;
+}
+
+template <class T>
+void fill_random(gs::span<T> out, std::uint64_t seed, float scale) {
+  gs::copy(gs::computed<double>(
+               out.size(), [=] __device__(gs::index_t i) { return scale * random_real(seed, i); }),
+           out);
 }
 
 template <class T = float>
 gs::device_buffer<T> random_reals(gs::index_t n, std::uint64_t seed, float scale = 1) {
   gs::device_buffer<T> out(n, gs::uninitialized);
-  gs::copy(gs::computed<float>(
-               n, [=] __device__(gs::index_t i) { return scale * random_real(seed, i); }),
-           out);
+  if constexpr (gs::detail::complex_number<T>)
+    fill_random(gs::span(reinterpret_cast<typename T::value_type*>(out.data()), 2 * n), seed,
+                scale);
+  else fill_random(out.span(), seed, scale);
   return out;
 }
 

@@ -6,6 +6,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda/std/complex>
 
 #include <cmath>
 #include <type_traits>
@@ -21,12 +22,21 @@ struct shape {
   int count = 1;
 };
 
+// clang-format off
+template <class T> inline constexpr cudaDataType cuda_type = sizeof(T) == 1 ? CUDA_R_8I : CUDA_R_32I;
+template <> inline constexpr cudaDataType cuda_type<bf16> = CUDA_R_16BF;
+template <> inline constexpr cudaDataType cuda_type<__half> = CUDA_R_16F;
+template <> inline constexpr cudaDataType cuda_type<float> = CUDA_R_32F;
+template <> inline constexpr cudaDataType cuda_type<double> = CUDA_R_64F;
+template <> inline constexpr cudaDataType cuda_type<cuda::std::complex<float>> = CUDA_C_32F;
+template <> inline constexpr cudaDataType cuda_type<cuda::std::complex<double>> = CUDA_C_64F;
+// clang-format on
+
 template <class T>
-inline constexpr cudaDataType cuda_type = std::is_same_v<T, bf16>     ? CUDA_R_16BF
-                                          : std::is_same_v<T, __half> ? CUDA_R_16F
-                                          : std::is_same_v<T, float>  ? CUDA_R_32F
-                                          : sizeof(T) == 1            ? CUDA_R_8I
-                                                                      : CUDA_R_32I;
+inline constexpr cublasComputeType_t compute_type =
+    std::is_integral_v<T>                  ? CUBLAS_COMPUTE_32I
+    : sizeof(gs::detail::scalar_t<T>) == 8 ? CUBLAS_COMPUTE_64F
+                                           : CUBLAS_COMPUTE_32F;
 
 /// Uses nothing that is under test.
 template <class T>
@@ -34,9 +44,10 @@ __global__ void count_differences(const T* got, const T* expected, gs::index_t n
                                   double relative, unsigned* count) {
   const gs::index_t i = gs::index_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (i >= n) return;
-  const auto x = static_cast<double>(got[i]);
-  const auto y = static_cast<double>(expected[i]);
-  if (!(fabs(x - y) <= absolute + relative * fabs(y))) atomicAdd(count, 1U);
+  using wide = cuda::std::complex<double>;
+  const auto x = gs::detail::convert<wide>(got[i]);
+  const auto y = gs::detail::convert<wide>(expected[i]);
+  if (!(abs(x - y) <= absolute + relative * abs(y))) atomicAdd(count, 1U);
 }
 
 /// The output is row-major.
@@ -44,18 +55,17 @@ template <class T, class Out = T, gs::layout A = gs::layout::row_major,
           gs::layout B = gs::layout::row_major>
 class product {
  public:
-  explicit product(shape s, cublasComputeType_t compute = std::is_integral_v<T>
-                                                              ? CUBLAS_COMPUTE_32I
-                                                              : CUBLAS_COMPUTE_32F)
+  explicit product(shape s, cublasComputeType_t compute = compute_type<T>)
       : s_(s),
         compute_(compute),
         a_(operand(s.m, s.k, 1)),
         b_(operand(s.k, s.n, 2)),
         c_(gs::index_t{s.m} * s.n * s.count) {}
 
-  [[nodiscard]] auto a() const { return view<A>(a_.data(), s_.m, s_.k); }
-  [[nodiscard]] auto b() const { return view<B>(b_.data(), s_.k, s_.n); }
+  [[nodiscard]] auto a() { return view<A>(a_.data(), s_.m, s_.k); }
+  [[nodiscard]] auto b() { return view<B>(b_.data(), s_.k, s_.n); }
   [[nodiscard]] auto c() { return view<gs::layout::row_major>(c_.data(), s_.m, s_.n); }
+  [[nodiscard]] shape sizes() const { return s_; }
   [[nodiscard]] const cublas& handle() const { return handle_; }
 
   /// cuBLAS is column-major, so it computes the transpose.
@@ -93,6 +103,7 @@ class product {
 
     // A typical sum is sqrt(k) / 3. The peer may round partial sums to the output's type.
     const double relative = std::is_integral_v<T>                                ? 0
+                            : compute_ == CUBLAS_COMPUTE_64F                     ? 0x1p-44
                             : std::is_same_v<Out, bf16>                          ? 0x1p-7
                             : sizeof(Out) == 2 || compute_ != CUBLAS_COMPUTE_32F ? 0x1p-9
                                                                                  : 0x1p-16;

@@ -1,9 +1,10 @@
 # With no arguments, each example makes its own input and checks its result.
-foreach(example fused_linear matmul_ladder nearest_neighbor)
+foreach(example conjugate_gradient fused_linear lu matmul_ladder nearest_neighbor shortest_paths)
   add_executable(${example} ${example}.cu)
   gridstride_develop(${example})
   add_test(NAME example.${example} COMMAND ${example})
 endforeach()
+add_test(NAME example.jacobi COMMAND conjugate_gradient --jacobi)
 
 if(GRIDSTRIDE_BACKEND STREQUAL gpu AND TARGET CUDA::cublas)
   target_compile_definitions(matmul_ladder PRIVATE WITH_CUBLAS)

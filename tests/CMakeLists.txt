@@ -16,6 +16,12 @@ add_executable(gridstride_tests
   linalg/gemm_bf16_test.cu
   linalg/gemm_half_test.cu
   linalg/gemm_tf32_int8_test.cu
+  linalg/gemm_split_test.cu
+  linalg/gemm_complex_test.cu
+  linalg/gemm_double_test.cu
+  linalg/gemm_semiring_test.cu
+  linalg/gemm_invariant_test.cu
+  linalg/gemv_test.cu
   linalg/gemm_large_test.cu
   linalg/gemm_test.cu
   linalg/gemm_options_test.cu
@@ -34,6 +40,7 @@ add_executable(gridstride_tests
   runtime/buffer_test.cpp
   core/overlap_test.cpp
   core/view_test.cpp
+  examples/matrix_market_test.cpp
   examples/npy_test.cpp)
 if(GRIDSTRIDE_BACKEND STREQUAL emulator)
   target_sources(gridstride_tests PRIVATE emulator/emulator_test.cu)

@@ -9,6 +9,7 @@
 #include <gridstride/algorithm/transpose.cuh>
 #include <gridstride/core/batched.hpp>
 #include <gridstride/core/computed.hpp>
+#include <gridstride/core/conjugated.hpp>
 #include <gridstride/core/error.hpp>
 #include <gridstride/core/iterator_view.hpp>
 #include <gridstride/core/matrix.hpp>
@@ -25,6 +26,8 @@
 #include <gridstride/device/warp.cuh>
 #include <gridstride/linalg/axpy.cuh>
 #include <gridstride/linalg/gemm.cuh>
+#include <gridstride/linalg/gemv.cuh>
+#include <gridstride/linalg/semiring.cuh>
 #include <gridstride/runtime/device_buffer.hpp>
 #include <gridstride/runtime/event.hpp>
 #include <gridstride/runtime/exec.hpp>

@@ -4,6 +4,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda/std/complex>
 
 namespace gs = gridstride;
 
@@ -58,5 +59,16 @@ void tensor_cores(gs::row_major_view<__nv_bfloat16> a, gs::col_major_view<__half
              return tanhf(v) + c(row, col);
            }));
   gs::gemm(c, c, c, {.precision = gs::precision::tf32});
+  gs::gemm(c, c, c, {.precision = gs::precision::split});
   gs::gemm(bytes, bytes, sums);
+}
+
+void other_algebras(gs::row_major_view<cuda::std::complex<float>> z,
+                    gs::col_major_view<cuda::std::complex<double>> wide,
+                    gs::row_major_view<float> lengths, gs::row_major_view<int> hops) {
+  gs::gemm(z, gs::conjugated(z), z);
+  gs::gemm(gs::conjugated(wide).transposed(), wide, wide);
+  gs::gemm(lengths, lengths, lengths, gs::min_plus{});
+  gs::gemm(hops, hops, hops, {.accumulate = true}, gs::max_plus{});
+  gs::gemv(lengths, lengths.col(0), lengths.row(0));
 }

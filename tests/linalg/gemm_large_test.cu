@@ -7,7 +7,7 @@ using test::large_product;
 
 TEST_CASE("gemm is right where each block takes several tiles") {
   SKIP_UNLESS_GPU();
-  const std::string kernel = large_product(2680, 3400, 328).run_and_check();
+  const std::string kernel = large_product(2680, 3400, 3208).run_and_check();
   if (kernel.starts_with("wgmma")) test::check_mentions(kernel, {"_multicast"});
 }
 

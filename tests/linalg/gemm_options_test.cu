@@ -63,7 +63,7 @@ TEST_CASE("The epilogue runs once for each element, after the whole sum") {
   CHECK_SAME(c.to_host(), expected);
 }
 
-TEST_CASE("A float gemm is a chain of IEEE multiply-adds") {
+TEST_CASE("A batch-invariant float gemm is a chain of IEEE multiply-adds") {
   constexpr index_t k = 1000;
   const auto a = test::random(1).reals<float>(k);
   const auto b = test::random(2).reals<float>(k);
@@ -73,7 +73,8 @@ TEST_CASE("A float gemm is a chain of IEEE multiply-adds") {
   const gs::device_buffer on_a(a);
   const gs::device_buffer on_b(b);
   gs::device_buffer<float> c(1);
-  gs::gemm(gs::row_major(on_a, 1, k), gs::row_major(on_b, k, 1), gs::row_major(c, 1, 1));
+  gs::gemm(gs::row_major(on_a, 1, k), gs::row_major(on_b, k, 1), gs::row_major(c, 1, 1),
+           {.batch_invariant = true});
   CHECK(c.to_host()[0] == expected);
 }
 

@@ -41,8 +41,7 @@ TEST_CASE("gemm takes small and uneven tiles") {
   }
 }
 
-TEMPLATE_TEST_CASE("gemm is generic in its element type", "", double, int,
-                   cuda::std::complex<float>) {
+TEMPLATE_TEST_CASE("gemm is generic in its element type", "", int, cuda::std::complex<float>) {
   test::random random(3);
   for (int trial = 0; trial < 4; ++trial)
     check_gemm<TestType, TestType, by_rows, by_rows, by_rows>(test::random_gemm(random, 100));

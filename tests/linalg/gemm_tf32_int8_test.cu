@@ -19,18 +19,18 @@ TEST_CASE("TF32 rounds operands to the nearest, and only when it is asked for") 
   constexpr float down = 1 + 0x1p-12F;
   const gs::device_buffer<float> left(
       std::vector<float>{up, 0, 0, 0, down, 0, 0, 0, NAN, 0, 0, 0, -INFINITY, 0, 0, 0});
-  const gs::device_buffer<float> right(4, 1);
-  gs::device_buffer<float> out(4);
+  const gs::device_buffer<float> right(8, 1);
+  gs::device_buffer<float> out(8);
   const auto a = gs::row_major(left, 4, 4);
-  const auto b = gs::col_major(right, 4, 1);
-  const auto c = gs::row_major(out, 4, 1);
+  const auto b = gs::col_major(right, 4, 2);
+  const auto c = gs::row_major(out, 4, 2);
 
   gs::gemm(a, b, c, {.precision = gs::precision::tf32});
   const auto rounded = out.to_host();
   CHECK(rounded[0] == 1 + 0x1p-10F);
-  CHECK(rounded[1] == 1);
-  CHECK(std::isnan(rounded[2]));
-  CHECK(rounded[3] == -INFINITY);
+  CHECK(rounded[2] == 1);
+  CHECK(std::isnan(rounded[4]));
+  CHECK(rounded[6] == -INFINITY);
 
   gs::gemm(a, b, c, {.alpha = 1, .precision = gs::precision::ieee});
   CHECK(out.to_host()[0] == up);

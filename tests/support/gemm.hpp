@@ -146,7 +146,9 @@ void check_random_gemms(index_t seed, Precision precision = {}) {
     kernels += check_gemm_in<T, Out>(trial, g, precision) + " ";
   }
   check_mentions(kernels, {tensor_family()});
-  if (tensor_family() != "cuda_cores") check_mentions(kernels, {"_split", "_repacked"});
+  if (tensor_family() == "cuda_cores") return;
+  check_mentions(kernels, {"_split"});
+  if (sizeof(T) < 16) check_mentions(kernels, {"_repacked"});
 }
 
 }  // namespace test

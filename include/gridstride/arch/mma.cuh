@@ -1,7 +1,8 @@
-// A warp's tensor-core instructions, from sm_80 on. Lane `4g + t` holds parts of rows `g` and `g +
-// 8`.
+// A warp's tensor-core instructions, from sm_80 on.
+// Lane `4g + t` holds parts of rows `g` and `g + 8`.
 #pragma once
 
+#include <gridstride/arch/half_bits.cuh>
 #include <gridstride/arch/memory.cuh>
 #include <gridstride/arch/target.cuh>
 #include <gridstride/core/arithmetic.hpp>
@@ -14,9 +15,13 @@
 
 namespace gridstride::detail::arch {
 
-/// What tensor cores multiply. `float` stands for TF32.
 template <class T>
-concept tensor_input = float16<T> || std::same_as<T, float> || std::same_as<T, std::int8_t>;
+concept fp16_input = std::same_as<T, __half> || std::same_as<T, half_bits>;
+
+/// What tensor cores multiply into 32-bit sums. `float` stands for TF32.
+template <class T>
+concept tensor_input =
+    float16<T> || fp16_input<T> || std::same_as<T, float> || std::same_as<T, std::int8_t>;
 
 /// Loads four 8x8 matrices of 16-bit words; lane `8q + r` points to row `r` of matrix `q`. Lane
 /// `4g + t` gets words `2t` and `2t + 1` of each one's row `g`, or of its column `g` if
@@ -77,8 +82,11 @@ void model_mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0, 
   const auto decode = [](const emulator::lane_values& lanes, int line, double(&values)[depth]) {
     const auto* bytes =
         reinterpret_cast<const std::byte*>(&lanes[static_cast<std::size_t>(4 * line)]);
-    for (std::size_t k = 0; k < depth; ++k)
-      values[k] = convert<double>(from_bytes<T>(bytes + k * sizeof(T)));
+    for (std::size_t k = 0; k < depth; ++k) {
+      const T element = from_bytes<T>(bytes + k * sizeof(T));
+      if constexpr (std::same_as<T, half_bits>) values[k] = element.value();
+      else values[k] = convert<double>(element);
+    }
   };
   double x[2][depth];
   double y[2][depth];
@@ -109,7 +117,7 @@ __device__ __forceinline__ void mma(std::uint32_t* d, const std::uint32_t (&a)[4
                " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])                   \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
-  if constexpr (std::same_as<T, __half>) GRIDSTRIDE_DETAIL_MMA("m16n8k16.row.col.f32.f16.f16.f32");
+  if constexpr (fp16_input<T>) GRIDSTRIDE_DETAIL_MMA("m16n8k16.row.col.f32.f16.f16.f32");
   else if constexpr (std::same_as<T, __nv_bfloat16>)
     GRIDSTRIDE_DETAIL_MMA("m16n8k16.row.col.f32.bf16.bf16.f32");
   else if constexpr (std::same_as<T, float>)

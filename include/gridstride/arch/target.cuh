@@ -15,11 +15,11 @@ constexpr bool has_wgmma = false;
 #define GRIDSTRIDE_DETAIL_HOPPER_ASM(...) __trap()
 #endif
 
-/// Whether `mma` is the best that there is. It comes with `ldmatrix` and `cp.async`.
+// `mma` comes with `ldmatrix` and `cp.async`.
 #if defined(GRIDSTRIDE_EMULATE) || __CUDA_ARCH__ >= 800
-constexpr bool uses_mma = !has_wgmma;
+constexpr bool has_mma = true;
 #else
-constexpr bool uses_mma = false;
+constexpr bool has_mma = false;
 #endif
 
 /// Whether any pass of this translation unit could have wgmma. This is the same in all of them.

@@ -113,7 +113,7 @@ __device__ __forceinline__ void pin(std::uint32_t (&sums)[Count]) {
       : "l"(a), "l"(b), "r"(int{accumulate}), "n"(int{!AAlongK}), "n"(int{!BAlongK}))
 
 #define GRIDSTRIDE_DETAIL_WGMMA(n, descriptors, keep, transposes)                                  \
-  if constexpr (N == (n) && std::same_as<T, __half>)                                               \
+  if constexpr (N == (n) && fp16_input<T>)                                                         \
     GRIDSTRIDE_DETAIL_WGMMA_FORM(n, "k16.f32.f16.f16", descriptors, keep, ", 1, 1, " transposes);  \
   if constexpr (N == (n) && std::same_as<T, __nv_bfloat16>)                                        \
     GRIDSTRIDE_DETAIL_WGMMA_FORM(n, "k16.f32.bf16.bf16", descriptors, keep, ", 1, 1, " transposes); \

@@ -6,6 +6,7 @@
 #include <gridstride/core/callable.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/device/fragment.cuh>
+#include <gridstride/device/gemm_algebra.cuh>
 #include <gridstride/device/gemm_output.cuh>
 #include <gridstride/device/gemm_panel.cuh>
 #include <gridstride/device/gemm_tiling.cuh>
@@ -26,9 +27,9 @@ class product_tile {
  public:
   /// The tile of `a b` at `(r0, c0)`. Every thread of the block calls this, with the same
   /// `Tiling::shared_bytes` at `shared`.
-  template <class A, class B>
-  __device__ __forceinline__ product_tile(const A& a, const B& b, index_t r0, index_t c0, int rank,
-                                          Acc* shared)
+  template <class A, class B, class Algebra>
+  __device__ __forceinline__ product_tile(const A& a, const B& b, const Algebra& algebra,
+                                          index_t r0, index_t c0, int rank, Acc* shared)
       : shared_(shared), rank_(rank), r0_(r0), c0_(c0), rows_(a.rows()), cols_(b.cols()) {
     constexpr int b_panel = depth * rows::pitch;
     const Acc* a_step = shared + Tiling::warp_row(rank) + Tiling::lane_row(rank) * rows::width;
@@ -42,15 +43,17 @@ class product_tile {
     };
 
     __syncthreads();  // the previous tile may still be reading shared memory
+    const Acc zero = algebra.template zero<Acc>();
     index_t panels = ceil_div(a.cols(), depth);
     const auto remainder = static_cast<int>(a.cols() - greater(panels - 1, 0) * depth);
-    panel_loader<Acc, rows, depth, Tiling::threads, A> a_panels(a, r0, remainder, rank, shared);
+    panel_loader<Acc, rows, depth, Tiling::threads, A> a_panels(a, r0, remainder, rank, shared,
+                                                                zero);
     panel_loader<Acc, cols, depth, Tiling::threads, typename B::transposed_type> b_panels(
-        b.transposed(), c0, remainder, rank, shared + b_panel);
+        b.transposed(), c0, remainder, rank, shared + b_panel, zero);
 
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < rows::items * cols::items; ++i)
-      sums_[i / cols::items][i % cols::items] = convert<Acc>(0);
+      sums_[i / cols::items][i % cols::items] = zero;
 
     // Shared memory and the operands in registers are both double-buffered: each step loads the
     // next one's operands before it multiplies, so the last step of a stage reads from the other
@@ -68,12 +71,12 @@ class product_tile {
       GRIDSTRIDE_UNROLL_BY(1)  // unrolled, a panel's code would overflow the instruction cache
       for (int k = 0; k < depth - 2; k += 2) {
         load(odd);
-        accumulate(even);
+        accumulate(even, algebra);
         load(even);
-        accumulate(odd);
+        accumulate(odd, algebra);
       }
       load(odd);
-      accumulate(even);
+      accumulate(even, algebra);
 
       await_panels();
       const int jump = 2 * other - Tiling::stage_size;
@@ -81,7 +84,7 @@ class product_tile {
       b_step += jump - depth * cols::pitch;
       other = Tiling::stage_size - other;
       load(even);
-      accumulate(odd);
+      accumulate(odd, algebra);
     }
   }
 
@@ -122,13 +125,14 @@ class product_tile {
   }
 
   // The path snakes, so that each multiplication reuses an operand of the one before.
-  __device__ __forceinline__ void accumulate(const operands& x) {
+  template <class Algebra>
+  __device__ __forceinline__ void accumulate(const operands& x, const Algebra& algebra) {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < rows::items; ++i) {
       GRIDSTRIDE_UNROLL
       for (int step = 0; step < cols::items; ++step) {
         const int j = i % 2 == 0 ? step : cols::items - 1 - step;
-        sums_[i][j] = multiply_add(x.a[i], x.b[j], sums_[i][j]);
+        sums_[i][j] = algebra.add_product(sums_[i][j], x.a[i], x.b[j]);
       }
     }
   }
@@ -171,8 +175,8 @@ __device__ void block_gemm(const A& a, const B& b, detail::any_index r0, detail:
 
   auto* shared = static_cast<accumulator*>(
       detail::static_shared<tiling::shared_bytes, detail::widest_access>());
-  const detail::product_tile<accumulator, tiling> product(a, b, r0, c0, detail::thread_rank(),
-                                                          shared);
+  const detail::product_tile<accumulator, tiling> product(a, b, detail::ordinary_algebra<>{}, r0,
+                                                          c0, detail::thread_rank(), shared);
   product.template drain<true>([&](auto& batch) {
     batch.for_each(
         [&](const accumulator& sum, index_t row, index_t col) { detail::call(f, sum, row, col); });

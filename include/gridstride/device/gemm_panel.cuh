@@ -39,7 +39,7 @@ class panel_loader {
  public:
   /// Starts the first panel of the rows from `first_row` on: `columns` of it, after zeros.
   __device__ __forceinline__ panel_loader(const Matrix& m, index_t first_row, int columns, int rank,
-                                          Acc* panel)
+                                          Acc* panel, const Acc& zero)
       : ld_(m.ld()) {
     const auto rows = static_cast<int>(lesser(m.rows() - first_row, Side::extent));
     GRIDSTRIDE_UNROLL_BY(1)
@@ -49,7 +49,7 @@ class panel_loader {
       const int row = along_k ? line : at;
       const int col = (along_k ? at : line) - (Depth - columns);
       if (row < rows && col >= 0) copy<1>(panel + place(line, at), &m(first_row + row, col));
-      else panel[place(line, at)] = convert<Acc>(0);
+      else panel[place(line, at)] = zero;
     }
 
     // An integer, because after the last panel it is past the end.

@@ -55,7 +55,7 @@ struct gemm_side {
   static constexpr int warps = Extent / (Items * Lanes);
 
   /// The padding keeps packets aligned, and spreads a transposing copy over the banks.
-  static constexpr int pitch = Extent + packet_width<4, Acc>;
+  static constexpr int pitch = Extent + greater(packet_width<4, Acc>, width);
 
   /// From a thread's first item to another.
   __device__ static constexpr int offset(int item) {

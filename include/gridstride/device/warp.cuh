@@ -33,6 +33,13 @@ struct shuffled {
   unsigned words[ceil_div(sizeof(T), sizeof(unsigned))] = {};
 };
 
+/// The `v` of the lane whose number differs in the bit `distance`, in a whole warp.
+template <class T>
+__device__ __forceinline__ T from_partner(const T& v, int distance) {
+  return shuffled<T>(v, [&](unsigned word) { return __shfl_xor_sync(~0U, word, distance); })
+      .value();
+}
+
 /// The calling thread's warp.
 struct warp_group {
   /// The warp of thread `rank` in a block of `threads`.

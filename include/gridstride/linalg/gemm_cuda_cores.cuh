@@ -7,6 +7,7 @@
 #include <gridstride/linalg/tile_order.cuh>
 #include <gridstride/runtime/launch.cuh>
 
+#include <concepts>
 #include <cstddef>
 #include <string>
 
@@ -27,11 +28,12 @@ __global__ void __launch_bounds__(Tiling::threads,
     gemm_cuda_cores_kernel(const Problem p, const tile_order<index_t> tiles) {
   using accumulator = typename Problem::accumulator;
   begin_kernel();
+  if (p.is_called_off()) return;
   for (const index_t i : each_block(tiles.size())) {
     const auto at = tiles[i];
     const product_tile<accumulator, Tiling> product(
-        p.a[at.batch], p.b[at.batch], at.row * Tiling::rows::extent, at.col * Tiling::cols::extent,
-        thread_x(), dynamic_shared<accumulator>());
+        p.a[at.batch], p.b[at.batch], p.algebra, at.row * Tiling::rows::extent,
+        at.col * Tiling::cols::extent, thread_x(), dynamic_shared<accumulator>());
     product.template drain<Problem::output_is_row_major>(
         [&](auto& values) { p.write(values, at.batch); });
   }
@@ -61,6 +63,31 @@ struct cuda_core_gemm {
 
   const Problem& p;
 };
+
+/// The time that `Gemm` takes, in elements of output per SM, padding and idle SMs included.
+template <class Gemm, class Problem>
+double tile_cost(const Problem& p, int sms) {
+  return static_cast<double>(ceil_div(Gemm::tiles(p).size(), sms)) * Gemm::tiling::rows::extent *
+         Gemm::tiling::cols::extent;
+}
+
+/// Calls `accept(gemm)` with `Tile`, or with the faster of two default tiles. They give the same
+/// bits.
+template <class Tile, class Problem, class Accept>
+void offer_cuda_cores(const Problem& p, Accept accept) {
+  using large = cuda_core_gemm<tile_or_t<Tile, typename Problem::cuda_core_tile>, Problem>;
+  if constexpr (std::same_as<Tile, default_tile>) {
+    // A quarter of the tile wastes less and fills more SMs, but loads more for each product.
+    using small =
+        cuda_core_gemm<tile<large::tiling::rows::extent / 2, large::tiling::cols::extent / 2, 16>,
+                       Problem>;
+    constexpr double small_penalty = 1.35;
+    const int sms = device_attribute(cudaDevAttrMultiProcessorCount);
+    if (tile_cost<small>(p, sms) * small_penalty < tile_cost<large>(p, sms) && accept(small{p}))
+      return;
+  }
+  accept(large{p});
+}
 
 }  // namespace GRIDSTRIDE_TARGET
 }  // namespace gridstride::detail

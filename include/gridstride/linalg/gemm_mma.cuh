@@ -1,11 +1,10 @@
-// GEMM on the tensor cores of sm_80 and later: cp.async fills a ring of stages, ldmatrix moves
+// GEMM on the tensor cores of sm_80 and later: cp.async fills a ring of stages, warps move
 // slices of them into registers, and mma.sync multiplies those.
 #pragma once
 
 #include <gridstride/arch/async_copy.cuh>
-#include <gridstride/arch/mma.cuh>
-#include <gridstride/device/grid_stride.cuh>
 #include <gridstride/device/shared_memory.cuh>
+#include <gridstride/linalg/mma_operands.cuh>
 #include <gridstride/linalg/tensor_output.cuh>
 #include <gridstride/linalg/tensor_panel.cuh>
 #include <gridstride/linalg/tensor_plan.cuh>
@@ -13,7 +12,6 @@
 #include <gridstride/runtime/launch.cuh>
 
 #include <cstddef>
-#include <cstdint>
 
 namespace gridstride::detail {
 
@@ -26,18 +24,24 @@ struct mma_tiling {
 
   // Shared memory's bandwidth is the limit, so a warp takes as much as its registers hold, while
   // that leaves a warp for each of the SM's four schedulers.
-  static constexpr int warp_m = M * N >= 4 * 64 * 64 ? 64 : 32;
-  static constexpr int warp_n = M * N >= 4 * 32 * 64 ? 64 : 32;
+  static constexpr int warp_area = lesser(M * N / 4, (16 << 10) / running_sum_bytes<Problem>);
+  static constexpr int warp_m = warp_area >= 64 * 64 ? 64 : 32;
+  static constexpr int warp_n = warp_area >= 32 * 64 ? 64 : 32;
   static constexpr int threads = M / warp_m * (N / warp_n) * warp_size;
-  using sums = warp_sums<warp_m / slab_rows, warp_n, slab_rows>;
+  using sums = warp_sums<typename Problem::accumulator, warp_m / group_rows, warp_n>;
 
   // Three stages of 128x128 fit the 99 KiB of the smallest GPUs that have these instructions.
   static constexpr int stages = 3;
   static constexpr int stage_bytes = a::bytes + b::bytes;
   static constexpr int shared_bytes = stages * stage_bytes;
 
-  // As against wgmma on the same GPU.
-  static constexpr double speed = 0.6;
+  // What an SM's registers hold, at about 96 a thread beside the sums.
+  static constexpr int most_resident =
+      (256 << 10) / (M * N * running_sum_bytes<Problem> + threads * 96 * 4);
+
+  // Only in double precision does mma.sync reach the peak of an H100.
+  static constexpr bool is_fp64 = arch::fp64_input<typename Problem::input>;
+  static constexpr double speed = is_fp64 ? 1 : 0.6;
 };
 
 /// A thread's share of the copies that bring an operand's panels into shared memory.
@@ -45,8 +49,7 @@ template <class Panel, int Threads>
 class panel_copier {
   using T = typename Panel::element;
   static constexpr int lines_per_pass = Threads / line_chunks;
-  static constexpr int passes = Panel::lines / lines_per_pass;
-  static constexpr int copies = Panel::strips * passes;
+  static constexpr int copies = Panel::strips * Panel::lines / lines_per_pass;
 
  public:
   /// `first` is the tile's first row of A or column of B.
@@ -54,8 +57,9 @@ class panel_copier {
     const int line = thread_x() / line_chunks;
     const int chunk = thread_x() % line_chunks;
     const auto corner = Panel::corner_of(first, step);
-    const int row = corner.row + line;
-    const int col = corner.col + chunk * per_chunk<T>;
+    const int strip = lines_per_pass > Panel::lines ? line / Panel::lines : 0;
+    const int row = corner.row + line - strip * Panel::lines;
+    const int col = corner.col + strip * per_line<T> + chunk * per_chunk<T>;
     rows_left_ = static_cast<int>(stored.rows()) - row;
     cols_left_ = static_cast<int>(stored.cols()) - col;
     from_ = row * stored.ld() + col;
@@ -92,8 +96,10 @@ class panel_copier {
 
  private:
   // From the thread's first copy to its copy `i`.
-  __device__ static constexpr int row(int i) { return i % passes * lines_per_pass; }
-  __device__ static constexpr int col(int i) { return i / passes * per_line<T>; }
+  __device__ static constexpr int row(int i) { return i * lines_per_pass % Panel::lines; }
+  __device__ static constexpr int col(int i) {
+    return i * lines_per_pass / Panel::lines * per_line<T>;
+  }
   __device__ static constexpr int place(int i) { return i * lines_per_pass * line_bytes; }
 
   row_major_view<const T> stored_;
@@ -103,65 +109,13 @@ class panel_copier {
   int cols_left_;
 };
 
-/// One slice of K of a warp's `Extent` rows of A or columns of B, in registers, in groups of 16.
-template <class Panel, int Extent, bool IsA>
-struct panel_slice {
-  __device__ __forceinline__ void load(const std::byte* panel, int first, int slice, int lane) {
-    // Of the four matrices, mma wants A's in order of rows first and B's in order of K first.
-    const int half = IsA ? lane / 8 % 2 : lane / 16;
-    const int k_half = IsA ? lane / 16 : lane / 8 % 2;
-    GRIDSTRIDE_UNROLL
-    for (int g = 0; g < Extent / 16; ++g) {
-      const int place = Panel::along_k
-                            ? (first + g * 16 + half * 8) * line_bytes +
-                                  swizzled(lane % 8, slice * slice_bytes + k_half * chunk_bytes)
-                            : first / 64 * Panel::strip_bytes +
-                                  (slice * 16 + k_half * 8) * line_bytes +
-                                  swizzled(lane % 8, (first % 64 + g * 16 + half * 8) * 2);
-      arch::load_matrices<!Panel::along_k>(groups[g], panel + place);
-      if constexpr (std::same_as<typename Panel::element, float>) {
-        for (std::uint32_t& x : groups[g]) x = arch::round_to_tf32(x);
-      }
-    }
-  }
-
-  std::uint32_t groups[static_cast<std::size_t>(Extent / 16)][4];
-};
-
-/// A warp's operands for one slice of K.
-template <class Tiling>
-struct mma_operands {
-  /// `row` and `col` are the warp's first, in the tile.
-  __device__ __forceinline__ void load(const std::byte* stage, int row, int col, int slice,
-                                       int lane) {
-    a.load(stage, row, slice, lane);
-    b.load(stage + Tiling::a::bytes, col, slice, lane);
-  }
-
-  /// Goes back and forth over the columns, so that each mma shares an operand with the one before.
-  __device__ __forceinline__ void multiply_into(typename Tiling::sums& sums) const {
-    constexpr int across = Tiling::warp_n / 8;
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < Tiling::sums::groups; ++i) {
-      GRIDSTRIDE_UNROLL
-      for (int turn = 0; turn < across; ++turn) {
-        const int j = i % 2 == 0 ? turn : across - 1 - turn;
-        const std::uint32_t* column = &b.groups[j / 2][j % 2 * 2];
-        arch::mma<typename Tiling::a::element>(&sums.bits[(i * across + j) * 4], a.groups[i],
-                                               column[0], column[1]);
-      }
-    }
-  }
-
-  panel_slice<typename Tiling::a, Tiling::warp_m, true> a;
-  panel_slice<typename Tiling::b, Tiling::warp_n, false> b;
-};
-
 /// Sums a job. Its last step, the only one that may be ragged, goes first, so that the loop has no
 /// check on K. `row` and `col` are the warp's first, in the tile.
 template <class Tiling, class Problem>
 __device__ __forceinline__ void mma_main_loop(const Problem& p, const tensor_job& job, int row,
-                                              int col, int lane, typename Tiling::sums& sums) {
+                                              int col, int lane,
+                                              running_sums<Problem, typename Tiling::sums>& sums) {
+  constexpr int slices = mma_operands<Tiling, Problem>::slices;
   constexpr int stages = Tiling::stages;
   const auto stage = [](int i) { return dynamic_shared<std::byte>() + i * Tiling::stage_bytes; };
   panel_copier<typename Tiling::a, Tiling::threads> a(as_stored(p.a[job.batch]), job.row,
@@ -186,47 +140,53 @@ __device__ __forceinline__ void mma_main_loop(const Problem& p, const tensor_job
   await_stage();
 
   // While one slice is multiplied, the next is loaded and part of a later step is copied.
-  mma_operands<Tiling> operands[2];
-  operands[0].load(stage(0), row, col, 0, lane);
+  mma_operands<Tiling, Problem> operands;
+  operands.load(stage(0), row, col, 0, lane);
   int reading = 0;
   int writing = stages - 1;
   GRIDSTRIDE_UNROLL_BY(1)
   for (int left = job.steps; left > 0; --left) {
     GRIDSTRIDE_UNROLL
-    for (int slice = 0; slice < step_slices; ++slice) {
-      const int next = (slice + 1) % step_slices;
+    for (int slice = 0; slice < slices; ++slice) {
+      const int next = (slice + 1) % slices;
       if (next == 0) {
         await_stage();
         writing = reading;
         reading = reading == stages - 1 ? 0 : reading + 1;
       }
-      operands[next % 2].load(stage(reading), row, col, next, lane);
-      if (next != 0) copy_next(writing, left >= stages, slice, step_slices - 1);
-      operands[slice % 2].multiply_into(sums);
+      operands.load(stage(reading), row, col, next, lane);
+      if (next != 0) copy_next(writing, left >= stages, slice, slices - 1);
+      operands.multiply(slice, sums);
     }
   }
 }
+
+/// Where wgmma can take the type, it is faster.
+template <class Tiling>
+constexpr bool compiles_mma = arch::has_mma && (Tiling::is_fp64 || !arch::has_wgmma);
 
 inline namespace GRIDSTRIDE_TARGET {
 
 /// A block of one warp tells the host that the body was not compiled for this device.
 template <class Tiling, class Problem>
-__global__ void __launch_bounds__(arch::uses_mma ? Tiling::threads : warp_size)
+__global__ void __launch_bounds__(compiles_mma<Tiling> ? Tiling::threads : warp_size)
     gemm_mma_kernel([[maybe_unused]] const Problem p,
                     [[maybe_unused]] const tensor_schedule schedule,
-                    [[maybe_unused]] const partial_sums partials) {
-  if constexpr (arch::uses_mma) {
+                    [[maybe_unused]] const partial_sums<typename Problem::accumulator> partials) {
+  if constexpr (compiles_mma<Tiling>) {
     const int warp = thread_x() / warp_size;
     const int lane = thread_x() % warp_size;
     const int row = warp / (Tiling::n / Tiling::warp_n) * Tiling::warp_m;
     const int col = warp % (Tiling::n / Tiling::warp_n) * Tiling::warp_n;
     const tensor_job job = schedule.job<Tiling::m, Tiling::n>(static_cast<int>(blockIdx.x));
     begin_kernel();
+    if (p.is_called_off()) return;
 
-    typename Tiling::sums sums{};
-    mma_main_loop<Tiling>(p, job, row, col, lane, sums);
+    running_sums<Problem, typename Tiling::sums> running{};
+    mma_main_loop<Tiling>(p, job, row, col, lane, running);
 
     const output_place first{job.batch, job.row + row, job.col + col};
+    const auto& sums = final_sums(p, running, first, lane);
     if (schedule.splits > 1) return partials.write(sums, first, job.split, lane);
     __syncthreads();  // the stages become the warps' slabs
     slab_copier sink{dynamic_shared<std::byte>() + warp * slab_bytes};
@@ -240,12 +200,13 @@ struct mma_gemm {
 
   static tensor_kernel_traits traits() {
     const kernel_limits limits = limits_of("gemm", gemm_mma_kernel<tiling, Problem>);
-    const int resident = static_cast<int>(limits.shared_bytes()) / tiling::shared_bytes;
+    const int resident = lesser(static_cast<int>(limits.shared_bytes()) / tiling::shared_bytes,
+                                tiling::most_resident);
     return {"mma", M, N, limits.max_threads >= tiling::threads ? resident : 0, 1, tiling::speed};
   }
 
-  static void run(const Problem& p, const tensor_schedule& schedule, const partial_sums& partials,
-                  const exec& on) {
+  static void run(const Problem& p, const tensor_schedule& schedule,
+                  const partial_sums<typename Problem::accumulator>& partials, const exec& on) {
     enqueue("gemm", gemm_mma_kernel<tiling, Problem>, schedule.jobs(), tiling::threads,
             tiling::shared_bytes, on, p, schedule, partials);
   }

@@ -20,6 +20,11 @@ inline constexpr struct tf32_t {
   explicit constexpr tf32_t(int /*unused*/) {}
 } tf32{0};
 
+/// Operands may be split into 16-bit halves for the tensor cores, wherever that is as accurate.
+inline constexpr struct split_t {
+  explicit constexpr split_t(int /*unused*/) {}
+} split{0};
+
 }  // namespace precision
 
 /// Written with designated initialisers: `{.alpha = 2, .beta = 1}`.
@@ -27,7 +32,8 @@ template <class Precision = precision::ieee_t>
 struct gemm_options {
   detail::any_scalar alpha = 1;
   detail::any_scalar beta = 0;
-  Precision precision;  // stays the last field
+  bool batch_invariant = false;  // whether a row's bits must not depend on the other rows
+  Precision precision;           // stays the last field
 };
 
 // Only the default precision may be left out.
@@ -35,7 +41,13 @@ template <>
 struct gemm_options<precision::ieee_t> {
   detail::any_scalar alpha = 1;
   detail::any_scalar beta = 0;
+  bool batch_invariant = false;
   precision::ieee_t precision{};
+};
+
+/// The options of a `gemm` over a semiring: `{.accumulate = true}`.
+struct semiring_options {
+  bool accumulate = false;  // whether `c = add(c, a b)`
 };
 
 /// Marks `f` as the last step of a `gemm`: `c = f(alpha*acc + beta*c, row, col[, batch])`.

@@ -3,17 +3,24 @@
 
 #include <gridstride/core/tile.hpp>
 #include <gridstride/linalg/gemm_cuda_cores.cuh>
+#include <gridstride/linalg/gemm_halves.cuh>
 #include <gridstride/linalg/gemm_tensor_cores.cuh>
-#include <gridstride/runtime/device.hpp>
+#include <gridstride/linalg/gemv_kernel.cuh>
 
 #include <concepts>
 
 namespace gridstride::detail {
 
-/// Whether a call compiles the tensor-core kernels.
+/// Whether a call compiles the tensor-core kernels for its own type.
 template <class Tile, class T, class Precision>
-concept tensor_core_call = is_tensor_tile<Tile> && arch::tensor_input<T> &&
+concept tensor_core_call = is_tensor_tile<Tile, sizeof(gemm_accumulator_t<T>)> &&
+                           (arch::tensor_input<T> || arch::fp64_input<T>) &&
                            (!std::same_as<T, float> || std::same_as<Precision, precision::tf32_t>);
+
+/// Whether it compiles those for halves, which keep three floats for each sum.
+template <class Tile, class T, class Precision>
+concept halved_call = is_tensor_tile<Tile, 3 * sizeof(float)> && std::same_as<T, float> &&
+                      std::same_as<Precision, precision::split_t>;
 
 template <class Tile>
 struct transposed_tile {
@@ -32,51 +39,63 @@ bool is_tiny(const Problem& p) {
 
 inline namespace GRIDSTRIDE_TARGET {
 
-/// The time that `Gemm` takes, in elements of output per SM, padding and idle SMs included.
-template <class Gemm, class Problem>
-double tile_cost(const Problem& p, int sms) {
-  return static_cast<double>(ceil_div(Gemm::tiles(p).size(), sms)) * Gemm::tiling::rows::extent *
-         Gemm::tiling::cols::extent;
+/// Offers `fastest`, and then its like with K in one piece. Returns whether either was accepted.
+template <class Gemm, class Problem, class Accept>
+bool offer_with_and_without_split(const Gemm& fastest, const Problem& p, Accept accept) {
+  return accept(fastest) || (fastest.splits() && accept(Gemm(p, false)));
 }
 
+/// With K in one piece, every tile sums a row in the same order. The CUDA cores would not.
 template <class Tile, class Problem, class Accept>
-void offer_cuda_cores(const Problem& p, Accept& accept) {
-  using accumulator = typename Problem::accumulator;
-  using large = cuda_core_gemm<tile_or_t<Tile, default_gemm_tile<accumulator>>, Problem>;
-  if constexpr (std::same_as<Tile, default_tile>) {
-    // A quarter of the tile wastes less and fills more SMs, but loads more for each product.
-    using small =
-        cuda_core_gemm<tile<large::tiling::rows::extent / 2, large::tiling::cols::extent / 2, 16>,
-                       Problem>;
-    constexpr double small_penalty = 1.35;
-    const int sms = device_attribute(cudaDevAttrMultiProcessorCount);
-    if (tile_cost<small>(p, sms) * small_penalty < tile_cost<large>(p, sms) && accept(small{p}))
-      return;
-  }
-  accept(large{p});
-}
-
-/// The fastest plan, and then one that splits nothing. Returns whether either was accepted.
-template <class Tile, class Problem, class Accept>
-bool offer_tensor_cores(const Problem& p, Accept& accept) {
+bool offer_tensor_cores(const Problem& p, bool batch_invariant, Accept accept) {
   if (!suits_tensor_cores(p)) return false;
-  const tensor_core_gemm<Tile, Problem> fastest(p, true);
+  const tensor_core_gemm<Tile, Problem> fastest(p, !batch_invariant);
   if (!fastest.exists()) return false;
+  if (batch_invariant) {
+    if (accept(fastest)) return true;
+    throw out_of_memory(message("gridstride::gemm: batch_invariant needs ", fastest.scratch_bytes(),
+                                " bytes of scratch to repack an operand"));
+  }
   if (std::same_as<Tile, default_tile> && fastest.repacks() && is_tiny(p)) return false;
-  return accept(fastest) || (fastest.splits() && accept(tensor_core_gemm<Tile, Problem>(p, false)));
+  return offer_with_and_without_split(fastest, p, accept);
+}
+
+/// Whether halves are used depends on every row, so they are never batch-invariant.
+template <class Tile, class Problem, class Accept>
+bool offer_halves(const Problem& p, bool batch_invariant, Accept accept) {
+  if (batch_invariant || !suits_tensor_cores(p) || !suits_halves(p)) return false;
+  const halved_gemm<Tile, Problem> fastest(p, true);
+  return fastest.exists() && offer_with_and_without_split(fastest, p, accept);
+}
+
+template <class Tile, class Precision, class Problem, class Accept>
+void offer_tiles(const Problem& p, bool batch_invariant, Accept accept) {
+  using T = typename Problem::input;
+  if constexpr (!tensor_core_call<Tile, T, Precision> && !halved_call<Tile, T, Precision>) {
+    offer_cuda_cores<Tile>(p, accept);
+  } else if constexpr (!Problem::output_is_row_major) {
+    offer_tiles<typename transposed_tile<Tile>::type, Precision>(transposed_problem(p),
+                                                                 batch_invariant, accept);
+  } else if constexpr (halved_call<Tile, T, Precision>) {
+    if (!offer_halves<Tile>(p, batch_invariant, accept))
+      offer_cuda_cores<default_tile>(standby_problem<Problem>{p}, accept);
+  } else if (!offer_tensor_cores<Tile>(p, batch_invariant, accept)) {
+    offer_cuda_cores<tile<64, 64, sizeof(T) <= 4 ? 16 : 8>>(
+        p, accept);  // one tile, to save compile time
+  }
 }
 
 /// Offers ways to solve `p`, the fastest first, until `accept(gemm)` is true. Each has `name()`,
 /// `scratch_bytes()` and `run(scratch, exec)`, and the last needs no scratch.
 template <class Tile, class Precision, class Problem, class Accept>
-void select_gemm(const Problem& p, Accept accept) {
-  if constexpr (!tensor_core_call<Tile, typename Problem::input, Precision>) {
-    offer_cuda_cores<Tile>(p, accept);
-  } else if constexpr (!Problem::output_is_row_major) {
-    select_gemm<typename transposed_tile<Tile>::type, Precision>(transposed_problem(p), accept);
-  } else if (!offer_tensor_cores<Tile>(p, accept)) {
-    offer_cuda_cores<tile<64, 64, 16>>(p, accept);  // one tile, to save compile time
+void select_gemm(const Problem& p, bool batch_invariant, Accept accept) {
+  if constexpr (std::same_as<Tile, default_tile>) {
+    if (!batch_invariant && !p.c.empty()) {
+      if (p.n() == 1) return offer_gemv(as_gemv(p), accept);
+      if (p.m() == 1) return offer_gemv(as_gemv(transposed_problem(p)), accept);
+    }
   }
+  offer_tiles<Tile, Precision>(p, batch_invariant, accept);
 }
 
 }  // namespace GRIDSTRIDE_TARGET

@@ -7,6 +7,7 @@
 #include <gridstride/arch/tma.cuh>
 #include <gridstride/arch/wgmma.cuh>
 #include <gridstride/device/shared_memory.cuh>
+#include <gridstride/linalg/halves.cuh>
 #include <gridstride/linalg/tensor_map.cuh>
 #include <gridstride/linalg/tensor_operand.cuh>
 #include <gridstride/linalg/tensor_output.cuh>
@@ -31,7 +32,8 @@ struct wgmma_tiling {
   static constexpr int consumers = M == wgmma_rows ? 1 : 2;
   static constexpr int consumer_warps = consumers * arch::warpgroup_size / warp_size;
   static constexpr int threads = (1 + consumers) * arch::warpgroup_size;
-  using sums = warp_sums<M / (consumers * wgmma_rows), N, consumers * wgmma_rows>;
+  using sums = warp_sums<typename Problem::accumulator, M / (consumers * wgmma_rows), N,
+                         consumers * wgmma_rows>;
 
   // Three warpgroups start with 168 registers a thread, which is tight beside 128 sums.
   static constexpr bool moves_registers = consumers == 2;
@@ -141,6 +143,7 @@ class wgmma_block {
   using b = typename Tiling::b;
   using sums_type = typename Tiling::sums;
   using position = ring_position<Tiling::stages>;
+  static constexpr int rows_bytes = Tiling::wgmma_rows * line_bytes;
 
  public:
   __device__ wgmma_block(const Problem& p, const wgmma_maps& maps, const tensor_schedule& schedule)
@@ -183,13 +186,15 @@ class wgmma_block {
   }
 
   /// `warp` counts the consumers' warps alone.
-  __device__ __forceinline__ void consume(int warp, int lane, const partial_sums& partials) const {
+  __device__ __forceinline__ void consume(
+      int warp, int lane, const partial_sums<typename Problem::accumulator>& partials) const {
     slab_sender<Tiling::slabs> sink(shared_.slabs[warp][0], maps_);
     position at;
     for_each_job([&](const tensor_job& job) {
-      sums_type sums;
-      sum_steps(job.steps, at, warp / 4, lane, sums);
+      running_sums<Problem, sums_type> running;
+      sum_steps(job.steps, at, warp / 4, lane, running);
       const output_place first{job.batch, job.row + warp * slab_rows, job.col};
+      const sums_type& sums = final_sums(p_, running, first, lane);
       if (schedule_.splits > 1) partials.write(sums, first, job.split, lane);
       else write_sums(p_, sums, first, lane, sink);
     });
@@ -202,7 +207,10 @@ class wgmma_block {
   __device__ __forceinline__ void for_each_job(Body body) const {
     for (int i = arch::cluster_index(); i < schedule_.jobs(); i += arch::cluster_count()) {
       const tensor_job job = schedule_.job<Tiling::m, Tiling::n>(i, arch::cluster_rank());
-      if (i == arch::cluster_index()) begin_kernel();
+      if (i == arch::cluster_index()) {
+        begin_kernel();
+        if (p_.is_called_off()) return;
+      }
       body(job);
     }
   }
@@ -210,43 +218,82 @@ class wgmma_block {
   /// A step's products run while the next step's are issued, so each stage is released one late.
   __device__ __forceinline__ void sum_steps(int steps, position& at, int consumer, int lane,
                                             sums_type& sums) const {
-    const auto release = [&](int stage) {
-      shared_.empty[stage].arrive_in(lane, lane < schedule_.cluster);
-    };
     int previous = 0;
     GRIDSTRIDE_UNROLL_BY(1)
     for (int step = 0; step < steps; ++step, at.advance()) {
-      shared_.full[at.stage].wait(at.lap);
-      multiply_stage(at.stage, consumer, step > 0, sums);
+      const stage_operands stage = await_stage(at, consumer);
+      GRIDSTRIDE_UNROLL
+      for (int slice = 0; slice < step_slices; ++slice)
+        stage.multiply(slice, slice, step > 0 || slice > 0, sums);
+      arch::wgmma_commit();
       arch::wgmma_wait<1>();
-      if (step > 0) release(previous);
+      if (step > 0) release(previous, lane);
       previous = at.stage;
     }
     arch::wgmma_wait<0>();
-    arch::pin(sums.bits);
-    release(previous);
+    arch::pin(sums.words);
+    release(previous, lane);
   }
 
-  __device__ __forceinline__ void multiply_stage(int stage, int consumer, bool accumulate,
-                                                 sums_type& sums) const {
-    constexpr int rows_bytes = Tiling::wgmma_rows * line_bytes;
-    const std::uint64_t left =
-        arch::advanced(arch::wgmma_descriptor<a::along_k>(shared_.stages[0].a),
-                       stage * Tiling::stage_bytes + consumer * rows_bytes);
-    const std::uint64_t right = arch::advanced(
-        arch::wgmma_descriptor<b::along_k>(shared_.stages[0].b), stage * Tiling::stage_bytes);
-    arch::wgmma_begin();
-    GRIDSTRIDE_UNROLL
-    for (int slice = 0; slice < step_slices; ++slice) {
+  /// The highs go first, and are folded while the mixed products run.
+  __device__ __forceinline__ void sum_steps(int steps, position& at, int consumer, int lane,
+                                            halved_sums<sums_type>& sums) const {
+    sums.total = {};
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int step = 0; step < steps; ++step, at.advance()) {
+      const stage_operands stage = await_stage(at, consumer);
+      GRIDSTRIDE_UNROLL
+      for (int slice = 0; slice < step_slices; slice += 2)
+        stage.multiply(slice, slice, slice > 0, sums.highs);
+      arch::wgmma_commit();
+      GRIDSTRIDE_UNROLL
+      for (int slice = 0; slice < step_slices; ++slice)
+        stage.multiply(slice, slice ^ 1, step > 0 || slice > 0, sums.mixed);
+      arch::wgmma_commit();
+
+      arch::wgmma_wait<1>();
+      arch::pin(sums.highs.words);
+      sums.fold();
+      arch::pin(sums.total.words);
+      arch::wgmma_wait<0>();
+      release(at.stage, lane);
+    }
+    arch::pin(sums.mixed.words);
+  }
+
+  /// A consumer's descriptors of one stage.
+  struct stage_operands {
+    __device__ __forceinline__ void multiply(int a_slice, int b_slice, bool accumulate,
+                                             sums_type& sums) const {
       GRIDSTRIDE_UNROLL
       for (int group = 0; group < sums_type::groups; ++group) {
         arch::wgmma<typename Problem::input, Tiling::n, a::along_k, b::along_k>(
-            &sums.bits[group * sums_type::per_group],
-            arch::advanced(left, group * Tiling::consumers * rows_bytes + slice * a::slice_stride),
-            arch::advanced(right, slice * b::slice_stride), accumulate || slice > 0);
+            sums.from(group * sums_type::per_group),
+            arch::advanced(left,
+                           group * Tiling::consumers * rows_bytes + a_slice * a::slice_stride),
+            arch::advanced(right, b_slice * b::slice_stride), accumulate);
       }
     }
-    arch::wgmma_commit();
+
+    std::uint64_t left;
+    std::uint64_t right;
+  };
+
+  /// Waits until the stage is full, and begins a run of wgmma.
+  [[nodiscard]] __device__ __forceinline__ stage_operands await_stage(position at,
+                                                                      int consumer) const {
+    shared_.full[at.stage].wait(at.lap);
+    const int offset = at.stage * Tiling::stage_bytes;
+    const stage_operands stage{
+        arch::advanced(arch::wgmma_descriptor<a::along_k>(shared_.stages[0].a),
+                       offset + consumer * rows_bytes),
+        arch::advanced(arch::wgmma_descriptor<b::along_k>(shared_.stages[0].b), offset)};
+    arch::wgmma_begin();
+    return stage;
+  }
+
+  __device__ __forceinline__ void release(int stage, int lane) const {
+    shared_.empty[stage].arrive_in(lane, lane < schedule_.cluster);
   }
 
   const Problem& p_;
@@ -257,14 +304,13 @@ class wgmma_block {
 
 inline namespace GRIDSTRIDE_TARGET {
 
-/// Host code cannot tell sm_90a from sm_90. A block of one warp tells it that the body is not
-/// there.
+/// Host code cannot tell sm_90a from sm_90. A block of one warp tells it that there is no body.
 template <class Tiling, class Problem>
 __global__ void __launch_bounds__(arch::has_wgmma ? Tiling::threads : warp_size, 1)
     gemm_wgmma_kernel([[maybe_unused]] const __grid_constant__ wgmma_maps maps,
                       [[maybe_unused]] const Problem p,
                       [[maybe_unused]] const tensor_schedule schedule,
-                      [[maybe_unused]] const partial_sums partials) {
+                      [[maybe_unused]] const partial_sums<typename Problem::accumulator> partials) {
   if constexpr (arch::has_wgmma) {
     constexpr int producer_warps = arch::warpgroup_size / warp_size;
     const int warp = __shfl_sync(~0U, thread_x() / warp_size, 0);  // so that it is visibly uniform
@@ -294,8 +340,8 @@ struct wgmma_gemm {
     return {"wgmma", M, N, runs ? 1 : 0, 2, 1};
   }
 
-  static void run(const Problem& p, const tensor_schedule& schedule, const partial_sums& partials,
-                  const exec& on) {
+  static void run(const Problem& p, const tensor_schedule& schedule,
+                  const partial_sums<typename Problem::accumulator>& partials, const exec& on) {
     wgmma_maps maps{make_tensor_map(as_stored(p.a), tiling::a::lines),
                     make_tensor_map(as_stored(p.b), tiling::b::lines / schedule.cluster),
                     {},

@@ -29,6 +29,13 @@ bool is_loadable(row_major_batch<const T> m) {
          (m.count() == 1 || fits_tma(m.stride()));
 }
 
+/// The leading dimension of a copy whose rows have `cols` elements.
+template <class T>
+index_t loadable_ld(index_t cols) {
+  const bool is_long = cols >= repack_tuning::long_row_bytes / index_t{sizeof(T)};
+  return round_up(cols, is_long ? per_line<T> : per_chunk<T>);
+}
+
 inline namespace GRIDSTRIDE_TARGET {
 
 /// Gathers each chunk of `out` from single elements, and zeroes the end of a row's last.
@@ -49,12 +56,11 @@ __global__ void __launch_bounds__(repack_tuning::threads)
   }
 }
 
-/// A, or the transpose of B, so that its rows run along K. Tensor cores can transpose only 16-bit
-/// elements as they load them; others must be row-major.
+/// A, or the transpose of B, so that its rows run along K.
 template <class Batch>
 class tensor_operand {
   using T = typename Batch::value_type;
-  static constexpr bool transposes = !Batch::is_row_major && sizeof(T) != 2;
+  static constexpr bool transposes = !Batch::is_row_major && !loads_either_way<T>;
 
  public:
   using view = std::conditional_t<transposes, row_major_batch<const T>, Batch>;
@@ -92,10 +98,7 @@ class tensor_operand {
   [[nodiscard]] index_t distinct() const { return given_.stride() == 0 ? 1 : given_.count(); }
   [[nodiscard]] index_t rows() const { return view::is_row_major ? given_.rows() : given_.cols(); }
   [[nodiscard]] index_t cols() const { return view::is_row_major ? given_.cols() : given_.rows(); }
-  [[nodiscard]] index_t ld() const {
-    const bool is_long = cols() >= repack_tuning::long_row_bytes / index_t{sizeof(T)};
-    return round_up(cols(), is_long ? per_line<T> : per_chunk<T>);
-  }
+  [[nodiscard]] index_t ld() const { return loadable_ld<T>(cols()); }
 
   Batch given_;
 };

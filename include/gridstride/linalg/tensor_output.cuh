@@ -5,41 +5,17 @@
 #include <gridstride/core/arithmetic.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/device/rank.cuh>
+#include <gridstride/linalg/gemm_problem.cuh>
 #include <gridstride/linalg/tensor_panel.cuh>
+#include <gridstride/linalg/tensor_sums.cuh>
 
 #include <cstddef>
-#include <cstdint>
 
 namespace gridstride::detail {
 
 /// The output leaves in slabs of 16 rows, each row in a swizzled line.
-inline constexpr int slab_rows = 16;
+inline constexpr int slab_rows = group_rows;
 inline constexpr int slab_bytes = slab_rows * line_bytes;
-
-/// The sums that a warp holds: `Groups` of 16 rows, which start `GroupStride` apart, by `Cols`.
-template <int Groups, int Cols, int GroupStride>
-struct warp_sums {
-  static constexpr int groups = Groups;
-  static constexpr int cols = Cols;
-  static constexpr int per_group = slab_rows * Cols / warp_size;
-
-  /// From the warp's first element to a lane's first.
-  __device__ static int lane_row(int lane) { return lane / 4; }
-  __device__ static int lane_col(int lane) { return lane % 4 * 2; }
-
-  /// From a lane's first element to its sum `i`.
-  __device__ static constexpr int row(int i) { return i / per_group * GroupStride + i / 2 % 2 * 8; }
-  __device__ static constexpr int col(int i) { return i % per_group / 4 * 8 + i % 2; }
-
-  std::uint32_t bits[static_cast<std::size_t>(Groups * per_group)];
-};
-
-/// A row and column of one matrix in the batch.
-struct output_place {
-  int batch;
-  int row;
-  int col;
-};
 
 /// Stores a slab of `Cols` columns by ordinary instructions, as far as it lies inside `out`.
 template <int Cols, class T>
@@ -61,11 +37,13 @@ __device__ __forceinline__ void copy_slab(const std::byte* slab, row_major_view<
       if (r < rows) arch::store<arch::space::global, chunk_bytes>(first + r * out.ld() + c, &chunk);
     }
   } else {
+    constexpr int lanes = lesser(Cols, warp_size);  // in a row
     GRIDSTRIDE_UNROLL_BY(8)
-    for (int r = 0; r < slab_rows; ++r) {
+    for (int pass = 0; pass < slab_rows; pass += warp_size / lanes) {
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < Cols; i += warp_size) {
-        const int c = i + lane;
+      for (int i = 0; i < Cols; i += lanes) {
+        const int r = pass + (lanes < warp_size ? lane / lanes : 0);
+        const int c = i + (lanes < warp_size ? lane % lanes : lane);
         arch::word<sizeof(T)> element;
         arch::load<arch::space::shared, size>(&element, slab + swizzled(r, c * size));
         if (r < rows && c < cols)
@@ -110,8 +88,7 @@ class slab_values {
     constexpr int middle = (First + Last) / 2;
     if constexpr (Last - First == 1) {
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < count; ++i)
-        values_[i] = multiply(alpha, from_bytes<accumulator>(&sums.bits[First * count + i]));
+      for (int i = 0; i < count; ++i) values_[i] = multiply(alpha, sums[First * count + i]);
     } else if (slab < middle) {
       take_scaled<First, middle>(sums, slab, alpha);
     } else {
@@ -139,24 +116,29 @@ class slab_values {
         return multiply_add(p.beta, convert<accumulator>(out(r, c)), v);
       });
     }
-    for_each([&](accumulator v, index_t r, index_t c) { return p.finished(v, r, c, at.batch); });
+    for_each(
+        [&](accumulator v, index_t r, index_t c) { return call_epilogue(p.f, v, r, c, at.batch); });
   }
 
   __device__ __forceinline__ void put(std::byte* slab, int lane) const {
     constexpr int size = sizeof(output);
+    constexpr int together = lesser(per_chunk<output>, 2);
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < count; i += 2) {
       slots<output, 2> pair;
       arch::convert_pair(pair.items, values_[i], values_[i + 1]);
-      const int place =
-          swizzled(Sums::lane_row(lane), (Sums::lane_col(lane) + Sums::col(i)) * size);
-      arch::store<arch::space::shared, 2 * size>(slab + place + Sums::row(i) * line_bytes,
-                                                 pair.items);
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < 2; j += together) {
+        const int place =
+            swizzled(Sums::lane_row(lane), (Sums::lane_col(lane) + Sums::col(i + j)) * size);
+        arch::store<arch::space::shared, together * size>(slab + place + Sums::row(i) * line_bytes,
+                                                          &pair[j]);
+      }
     }
   }
 
  private:
-  accumulator values_[static_cast<std::size_t>(count)];
+  slots<accumulator, count> values_;
 };
 
 /// Writes the warp's part of a row-major `p.c`, which starts at `first`, through `sink`. The loop

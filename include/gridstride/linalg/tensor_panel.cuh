@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/arch/mma.cuh>
+#include <gridstride/arch/mma_fp64.cuh>
 #include <gridstride/core/index.hpp>
 
 namespace gridstride::detail {
@@ -28,10 +29,21 @@ __device__ constexpr int swizzled(int line, int byte) {
   return line * line_bytes + (byte ^ (line & 7) * chunk_bytes);
 }
 
+/// Whether the kernels can transpose `T` as they load it. Lines of other types must run along K.
+template <class T>
+inline constexpr bool loads_either_way = sizeof(T) == 2 || arch::fp64_input<T>;
+
+/// How long the tensor cores take over a step, as against one of 16-bit floats.
+template <class T>
+inline constexpr double step_weight = std::same_as<T, arch::half_bits> ? 1.5
+                                      : !arch::fp64_input<T>           ? 1
+                                      : sizeof(T) == 8                 ? 4
+                                                                       : 8;
+
 /// One step of `Extent` rows of A or columns of B. Lines run the way the operand is stored: along
 /// K, or else along M or N, in strips that are side by side in the operand.
-template <arch::tensor_input T, int Extent, bool AlongK>
-  requires(AlongK || sizeof(T) == 2)
+template <class T, int Extent, bool AlongK>
+  requires(AlongK || loads_either_way<T>)
 struct tensor_panel {
   using element = T;
   static constexpr bool along_k = AlongK;

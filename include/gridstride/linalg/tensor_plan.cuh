@@ -13,6 +13,8 @@ struct tensor_work {
   int m;
   int n;
   int steps;
+  double step_weight;
+  int sum_bytes;
   int output_bytes;  // of an element
 };
 
@@ -78,18 +80,17 @@ inline double overlapped(double a, double b) { return sqrt(sqrt(a * a * a * a + 
 inline double estimate_cycles(const tensor_work& work, const tensor_kernel_traits& kernel,
                               const tensor_schedule& schedule, int sms) {
   using costs = tensor_costs;
-  constexpr int partial_bytes = 4;
   const bool split = schedule.splits > 1;
   const bool clustered = schedule.cluster > 1;
   const int waves = ceil_div(schedule.jobs(), sms / schedule.cluster);
 
-  double step = overlapped(kernel.m * kernel.n / costs::sums_per_cycle,
+  double step = overlapped(work.step_weight * kernel.m * kernel.n / costs::sums_per_cycle,
                            (kernel.m + kernel.n) * line_bytes / costs::load_bytes_per_cycle) /
                 kernel.speed;
   if (clustered) step /= costs::cluster_speedup;
   if (waves == 1 && kernel.resident > 1) step *= costs::alone_slowdown;
   const int stored = lesser(kernel.m, work.m) * lesser(kernel.n, work.n) *
-                     (split ? partial_bytes : work.output_bytes);
+                     (split ? work.sum_bytes : work.output_bytes);
   const double job =
       costs::job_cycles + schedule.split_steps * step + stored / costs::store_bytes_per_cycle;
 
@@ -98,7 +99,7 @@ inline double estimate_cycles(const tensor_work& work, const tensor_kernel_trait
   const double memory =
       (lines * line_bytes + outputs * work.output_bytes) / costs::memory_bytes_per_cycle;
   const double join =
-      costs::join_cycles + outputs * schedule.splits * partial_bytes / costs::join_bytes_per_cycle;
+      costs::join_cycles + outputs * schedule.splits * work.sum_bytes / costs::join_bytes_per_cycle;
   return overlapped(waves * job, memory) + (clustered ? costs::cluster_cycles : 0) +
          (split ? join : 0);
 }
@@ -106,7 +107,7 @@ inline double estimate_cycles(const tensor_work& work, const tensor_kernel_trait
 /// The fastest way to run `kernel`. K is split only to fill SMs that would be idle, which bounds
 /// the partial sums by one tile for each resident block.
 inline tensor_plan best_plan(const tensor_work& work, const tensor_kernel_traits& kernel, int sms,
-                             bool may_split) {
+                             int most_splits) {
   const auto plan = [&](int cluster, int splits) {
     const tensor_schedule schedule = schedule_of(work, kernel, cluster, splits);
     return tensor_plan{schedule, estimate_cycles(work, kernel, schedule, sms)};
@@ -115,7 +116,7 @@ inline tensor_plan best_plan(const tensor_work& work, const tensor_kernel_traits
   for (int cluster = 1; cluster <= lesser(kernel.max_cluster, sms); ++cluster) {
     const tensor_plan whole = plan(cluster, 1);
     if (whole.cycles < best.cycles) best = whole;
-    const int most = may_split ? sms / cluster * kernel.resident / whole.schedule.jobs() : 1;
+    const int most = lesser(sms / cluster * kernel.resident / whole.schedule.jobs(), most_splits);
     for (int splits = most; splits > 1; splits /= 2) {
       const tensor_plan split = plan(cluster, splits);
       if (split.cycles < best.cycles) best = split;

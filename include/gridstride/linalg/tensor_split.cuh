@@ -1,11 +1,10 @@
 // A split of K: each piece stores its partial sums, and a second kernel adds them in a fixed order.
 #pragma once
 
-#include <gridstride/linalg/tensor_output.cuh>
+#include <gridstride/device/fragment.cuh>
+#include <gridstride/device/warp.cuh>
+#include <gridstride/linalg/tensor_sums.cuh>
 #include <gridstride/runtime/launch.cuh>
-
-#include <cstddef>
-#include <cstdint>
 
 namespace gridstride::detail {
 
@@ -19,13 +18,12 @@ struct split_tuning {
 
 /// The sums of each piece of each product, as the tensor cores leave them: in patches of 16 rows by
 /// 8 columns, of which each lane has a quad. They are few enough for 32-bit indices.
+template <class Acc>
 struct partial_sums {
-  using patch = warp_sums<1, 8, slab_rows>;
-  struct quad {
-    std::uint32_t bits[patch::per_group];
-  };
+  using patch = warp_sums<Acc, 1, 8>;
+  using quad = patch;
 
-  [[nodiscard]] __host__ __device__ int patch_rows() const { return ceil_div(m, slab_rows); }
+  [[nodiscard]] __host__ __device__ int patch_rows() const { return ceil_div(m, group_rows); }
   [[nodiscard]] __host__ __device__ int patch_cols() const { return ceil_div(n, patch::cols); }
   [[nodiscard]] __host__ __device__ int piece_quads() const {
     return patch_rows() * patch_cols() * warp_size;
@@ -33,7 +31,7 @@ struct partial_sums {
 
   /// The quad of `lane` in the patch that starts at `place`.
   [[nodiscard]] __device__ quad* at(output_place place, int piece, int lane) const {
-    const int patch_index = place.row / slab_rows * patch_cols() + place.col / patch::cols;
+    const int patch_index = place.row / group_rows * patch_cols() + place.col / patch::cols;
     return quads +
            ((place.batch * pieces + piece) * piece_quads() + patch_index * warp_size + lane);
   }
@@ -50,8 +48,8 @@ struct partial_sums {
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < Sums::cols / patch::cols; ++i) {
         if (i * patch::cols >= n - first.col) break;
-        arch::store<arch::space::global, sizeof(quad)>(
-            to + i * warp_size, &sums.bits[group * Sums::per_group + i * patch::per_group]);
+        store_packet<patch::count * patch::sum_words>(
+            to[i * warp_size].words, sums.from(group * Sums::per_group + i * patch::count));
       }
     }
   }
@@ -65,7 +63,7 @@ struct partial_sums {
 /// The totals of one quad, in the form that `gemm_problem::write` takes.
 template <class Acc>
 struct quad_totals {
-  using patch = partial_sums::patch;
+  using patch = typename partial_sums<Acc>::patch;
 
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) {
@@ -89,9 +87,11 @@ inline namespace GRIDSTRIDE_TARGET {
 /// their totals. Consecutive quads follow a row of the output.
 template <class Problem>
 __global__ void __launch_bounds__(split_tuning::threads)
-    join_partial_sums_kernel(const Problem p, const partial_sums partials, const int lanes) {
+    join_partial_sums_kernel(const Problem p,
+                             const partial_sums<typename Problem::accumulator> partials,
+                             const int lanes) {
   using accumulator = typename Problem::accumulator;
-  using patch = partial_sums::patch;
+  using patch = typename partial_sums<accumulator>::patch;
   const int thread = static_cast<int>(blockIdx.x) * split_tuning::threads + thread_x();
   const int batch = thread / lanes / partials.piece_quads();
   if (batch >= p.batches()) return;  // whole warps
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(split_tuning::threads)
   const int quad = thread / lanes % partials.piece_quads();
   const int line = quad / (4 * partials.patch_cols());
   const int pair = quad % (4 * partials.patch_cols());
-  const output_place first{batch, line / 8 * slab_rows, pair / 4 * patch::cols};
+  const output_place first{batch, line / 8 * group_rows, pair / 4 * patch::cols};
   const int owner = line % 8 * 4 + pair % 4;
   quad_totals<accumulator> totals{{},
                                   first.row + patch::lane_row(owner),
@@ -107,22 +107,26 @@ __global__ void __launch_bounds__(split_tuning::threads)
                                   partials.m,
                                   partials.n};
   begin_kernel();
+  if (p.is_called_off()) return;
 
   GRIDSTRIDE_UNROLL_BY(4)
   for (int piece = thread % lanes; piece < partials.pieces; piece += lanes) {
-    accumulator next[patch::per_group];
-    arch::load<arch::space::global, sizeof next>(next, partials.at(first, piece, owner));
+    patch next;
+    load_packet<patch::count * patch::sum_words>(next.words,
+                                                 partials.at(first, piece, owner)->words);
     for (int i = 0; i < patch::per_group; ++i) totals.values[i] = add(totals.values[i], next[i]);
   }
   for (int distance = 1; distance < lanes; distance *= 2) {
-    for (accumulator& sum : totals.values) sum = add(sum, __shfl_xor_sync(~0U, sum, distance));
+    for (accumulator& sum : totals.values) sum = add(sum, from_partner(sum, distance));
   }
   if (thread % lanes == 0) p.write(totals, batch);
 }
 
 /// Finishes `p` from its partial sums.
 template <class Problem>
-void join_partial_sums(const Problem& p, const partial_sums& partials, const exec& on) {
+void join_partial_sums(const Problem& p,
+                       const partial_sums<typename Problem::accumulator>& partials,
+                       const exec& on) {
   const int lanes = partials.pieces >= split_tuning::pieces_for_lanes ? split_tuning::lanes : 1;
   enqueue("gemm", join_partial_sums_kernel<Problem>,
           ceil_div(p.batches() * partials.piece_quads() * lanes, split_tuning::threads),

@@ -1,0 +1,92 @@
+// The product of a matrix and a vector.
+#pragma once
+
+#include <gridstride/core/conjugated.hpp>
+#include <gridstride/core/overlap.hpp>
+#include <gridstride/core/range.hpp>
+#include <gridstride/linalg/gemv_kernel.cuh>
+#include <gridstride/linalg/gemv_problem.cuh>
+#include <gridstride/linalg/scalar.hpp>
+#include <gridstride/runtime/allocation.hpp>
+
+#include <concepts>
+#include <utility>
+
+namespace gridstride {
+
+/// Written with designated initialisers: `{.alpha = 2, .beta = 1}`.
+struct gemv_options {
+  detail::any_scalar alpha = 1;
+  detail::any_scalar beta = 0;
+};
+
+namespace detail {
+
+template <class T>
+strided_view<T> as_strided(span<T> v) {
+  return {v.data(), v.size(), 1};
+}
+
+template <class T>
+strided_view<T> as_strided(strided_view<T> v) {
+  return v;
+}
+
+template <class R>
+concept stored_vector = range_argument<R> && requires(view_t<R> v) { as_strided(v); };
+
+template <class A, class X, class Y>
+concept gemv_operands =
+    stored_matrix<decltype(unconjugated(std::declval<A>()))> && stored_vector<X> &&
+    stored_vector<Y> && product_types<typename A::value_type, range_value_t<X>, range_value_t<Y>>;
+
+/// Throws `argument_error` unless the call can work.
+template <class A, class X, class Y>
+auto checked_gemv(const A& given, strided_view<X> x, strided_view<Y> y,
+                  const gemv_options& options) {
+  constexpr const char* call = "gemv";
+  using accumulator = gemm_accumulator_t<typename A::value_type>;
+  require_writable<strided_view<Y>>();
+  auto a = as_input(as_batch(unconjugated(given)));
+  require(a.cols() == x.size() && a.rows() == y.size(), call, "a is ", a.shape(), ", x has ",
+          x.size(), " elements and y has ", y.size(), "; they must be MxK, K and M");
+  require_distinct_elements(call, y);
+  require_disjoint(call, a, y);
+  require_disjoint(call, x, y);
+
+  auto alpha = options.alpha.as<accumulator>(call, "alpha");
+  const auto beta = options.beta.as<accumulator>(call, "beta");
+  if (is_zero(alpha) || a.cols() == 0) {  // the product drops out, even if it holds NaN
+    alpha = convert<accumulator>(0);
+    a = first_cols(a, 0);
+  }
+  return gemv_problem<decltype(a), Y, no_epilogue, ordinary_algebra<is_conjugated<A>>>{
+      a, {x}, {y}, alpha, beta, {}};
+}
+
+}  // namespace detail
+
+inline namespace GRIDSTRIDE_TARGET {
+
+/// `y = alpha * a x + beta * y`, for a matrix in either layout, which may be `conjugated`, and
+/// buffers, spans or strided views. Types and the rules for `alpha` and `beta` are as for `gemm`.
+///
+/// Throws `argument_error` if the sizes do not match, `y` overlaps `a`, `x` or itself, or `alpha`
+/// or `beta` does not fit the accumulator's type.
+template <class A, class X, class Y>
+  requires detail::gemv_operands<A, X, Y>
+void gemv(const A& a, X&& x, Y&& y, const gemv_options& options = {}, const exec& on = {}) {
+  const auto problem = detail::checked_gemv(a, detail::as_strided(view_of(x)),
+                                            detail::as_strided(view_of(y)), options);
+  if (a.rows() > 0) detail::offer_gemv(problem, detail::run_if_scratch{on});
+}
+
+// A template, so that `{}` in this place means the options.
+template <class A, class X, class Y, std::convertible_to<exec> Exec>
+  requires detail::gemv_operands<A, X, Y>
+void gemv(const A& a, X&& x, Y&& y, const Exec& on) {
+  gemv(a, x, y, gemv_options{}, on);
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace gridstride
