@@ -10,7 +10,8 @@ TEST_CASE("A complex double gemm takes random shapes, layouts and alignments", "
 TEST_CASE("A complex double gemm takes a tile") {
   using complex = cuda::std::complex<double>;
   using test::by_rows;
-  test::check_gemm<complex, complex, test::by_cols, by_rows, by_rows, gs::tile<64, 128, 8>>({.m = 67, .n = 131, .k = 27, .beta = 1});
+  test::check_gemm<complex, complex, test::by_cols, by_rows, by_rows, gs::tile<64, 128, 8>>(
+      {.m = 67, .n = 131, .k = 27, .beta = 1});
 }
 
 TEMPLATE_TEST_CASE("gemm conjugates either operand, with complex factors", "",

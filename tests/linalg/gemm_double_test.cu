@@ -11,7 +11,8 @@ TEST_CASE("A double gemm takes tiles, and is right on both sides of a step") {
   for (const index_t k : {15, 16, 17, 49}) {
     test::check_gemm<double, double, by_cols, by_rows, by_rows, gs::tile<128, 128, 16>>(
         {.m = 131, .n = 67, .k = k, .beta = 1, .unit = 2});
-    test::check_gemm<double, double, by_rows, by_cols, by_rows, gs::tile<64, 128, 16>>({.m = 67, .n = 131, .k = k, .unit = 2});
+    test::check_gemm<double, double, by_rows, by_cols, by_rows, gs::tile<64, 128, 16>>(
+        {.m = 67, .n = 131, .k = k, .unit = 2});
   }
 }
 

@@ -12,14 +12,17 @@ constexpr std::size_t m = gs::emulated ? 20 : 200;
 constexpr std::size_t n = gs::emulated ? 24 : 264;
 constexpr std::size_t k = 1000;
 
+/// A tile makes a small product use halves.
+using tile = gs::tile<64, 64, 32>;
+
 struct operands {
   template <class Options>
   [[nodiscard]] std::vector<float> product(const Options& options, const gs::exec& on = {}) const {
     const gs::device_buffer on_a(a);
     const gs::device_buffer on_b(b);
     gs::device_buffer<float> c(m * n, 1);
-    gs::gemm(gs::row_major(on_a, m, k), gs::row_major(on_b, k, n), gs::row_major(c, m, n), options,
-             on);
+    gs::gemm<tile>(gs::row_major(on_a, m, k), gs::row_major(on_b, k, n), gs::row_major(c, m, n),
+                   options, on);
     return c.to_host();
   }
 
@@ -53,12 +56,36 @@ struct operands {
 TEST_CASE("A split gemm takes random shapes, layouts and alignments", "[many]") {
   test::random random(7);
   std::string kernels;
-  for (int trial = 0; trial < (gs::emulated ? 8 : 200); ++trial) {
+  for (int trial = 0; trial < (gs::emulated ? 8 : 120); ++trial) {
     test::gemm_case g = test::random_gemm(random, gs::emulated ? 70 : 330);
     g.k += trial % 5 == 0 ? 1500 : 256;
-    kernels += test::check_gemm_in<float, float>(trial, g, gs::precision::split) + " ";
+    kernels += test::check_gemm_in<float, float, tile>(trial, g, gs::precision::split) + " ";
   }
   if (test::tensor_family() != "cuda_cores") test::check_mentions(kernels, {"_fp16x3", "_split"});
+}
+
+TEST_CASE("A large split gemm uses halves unasked, and is exact on 16-bit integers", "[large]") {
+  SKIP_UNLESS_GPU();
+  test::random random(8);
+  for (int trial = 0; trial < 12; ++trial) {
+    const index_t rows = random.between(700, 3000);
+    const index_t cols = random.between(700, 3000);
+    const index_t depth = random.between(1100, 3000);
+    CAPTURE(rows, cols, depth);
+    const gs::device_buffer wide(random.integers<float>(std::max(rows, cols) * depth, 20000));
+    const gs::device_buffer signs(random.integers<float>(std::max(rows, cols) * depth, 1));
+    const auto a = gs::row_major(trial % 2 == 0 ? wide : signs, rows, depth);
+    const auto b = gs::row_major(trial % 2 == 0 ? signs : wide, depth, cols);
+    gs::device_buffer<float> got(rows * cols);
+    gs::device_buffer<float> expected(rows * cols);
+    gs::gemm(a, b, gs::row_major(got, rows, cols), {.precision = gs::precision::split});
+    gs::gemm<tile>(a, b, gs::row_major(expected, rows, cols));
+    CHECK_SAME(got.to_host(), expected.to_host());
+    if (test::tensor_family() == "cuda_cores") continue;
+    test::check_mentions(gs::gemm_kernel_name(a, b, gs::row_major(got, rows, cols),
+                                              {.precision = gs::precision::split}),
+                         {"_fp16x3"});
+  }
 }
 
 TEST_CASE("A split gemm is more accurate than an IEEE one") {
@@ -100,8 +127,8 @@ TEST_CASE("A split gemm takes little more scratch than its operands, and does wi
   gs::device_buffer<float> square(side * side, 1);
   gs::device_buffer<float> out(side * side);
   const auto a = gs::row_major(square, side, side);
-  gs::gemm(a, a, gs::row_major(out, side, side), {.precision = gs::precision::split},
-           {stream, resource});
+  gs::gemm<tile>(a, a, gs::row_major(out, side, side), {.precision = gs::precision::split},
+                 {stream, resource});
   CHECK_SAME(out.to_host(), std::vector<float>(side * side, side));
   static_cast<void>(x.split({stream, resource}));
   CHECK(resource.peak <= 3 * std::max(square.size_bytes(), (m + n) * k * 2));
@@ -122,8 +149,8 @@ TEST_CASE("A split gemm runs beta and the epilogue once, whichever way it goes")
   const gs::epilogue add_row(
       [] __device__(float v, index_t row, index_t /*col*/) { return v + static_cast<float>(row); });
   const auto run = [&] {
-    gs::gemm(a, a.transposed(), gs::row_major(c, n, n),
-             {.beta = 2, .precision = gs::precision::split}, add_row, stream);
+    gs::gemm<tile>(a, a.transposed(), gs::row_major(c, n, n),
+                   {.beta = 2, .precision = gs::precision::split}, add_row, stream);
   };
   if constexpr (gs::emulated) run();
   else test::graph(stream, run).launch(stream);

@@ -1,4 +1,5 @@
 #include "support/gemm.hpp"
+#include "support/resource.hpp"
 
 #include <cuda/std/complex>
 
@@ -30,6 +31,18 @@ TEST_CASE("gemm takes random shapes, layouts and alignments", "[many]") {
     check_gemm<float, float, by_cols, by_rows, by_rows, gs::tile<64, 64, 16>>(g);
     check_gemm<float, float, by_rows, by_cols, by_cols, gs::tile<32, 64, 8>>(g);
   }
+}
+
+TEST_CASE("gemm shares a deep sum among blocks, and does without scratch") {
+  const test::gemm_case deep{
+      .m = 67, .n = 5, .k = 2051, .padding = 1, .offset = 1, .count = 2, .alpha = 2, .beta = -1};
+  test::check_mentions(check_gemm<float, float, by_rows, by_rows, by_rows>(deep), {"_split"});
+  test::check_mentions(check_gemm<float, float, by_cols, by_cols, by_cols>(deep), {"_split"});
+
+  const gs::stream stream;
+  test::counting_resource resource;
+  resource.limit = 0;
+  check_gemm<float, float, by_rows, by_rows, by_rows>(deep, {}, {stream, resource});
 }
 
 TEST_CASE("gemm takes small and uneven tiles") {

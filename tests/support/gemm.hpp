@@ -120,12 +120,12 @@ std::string check_gemm(const gemm_case& g, Precision precision = {}, const gs::e
 }
 
 /// `check_gemm` in the mix of layouts that the low three bits of `mix` name.
-template <class T, class Out, class Precision, class... Layouts>
+template <class T, class Out, class Tile, class Precision, class... Layouts>
 std::string check_gemm_in(int mix, const gemm_case& g, Precision precision) {
-  if constexpr (sizeof...(Layouts) == 3) return check_gemm<T, Out, Layouts...>(g, precision);
+  if constexpr (sizeof...(Layouts) == 3) return check_gemm<T, Out, Layouts..., Tile>(g, precision);
   else if (mix % 2 == 0)
-    return check_gemm_in<T, Out, Precision, Layouts..., by_rows>(mix / 2, g, precision);
-  else return check_gemm_in<T, Out, Precision, Layouts..., by_cols>(mix / 2, g, precision);
+    return check_gemm_in<T, Out, Tile, Precision, Layouts..., by_rows>(mix / 2, g, precision);
+  else return check_gemm_in<T, Out, Tile, Precision, Layouts..., by_cols>(mix / 2, g, precision);
 }
 
 /// The start of the name of the tensor-core kernel that this build has for this GPU.
@@ -143,7 +143,7 @@ void check_random_gemms(index_t seed, Precision precision = {}) {
     const bool deep = trial % 5 == 0;
     gemm_case g = random_gemm(random, deep ? (gs::emulated ? 40 : 100) : gs::emulated ? 90 : 330);
     if (deep) g.k += random.between(50, gs::emulated ? 60 : 200) * 64 / index_t{sizeof(T)};
-    kernels += check_gemm_in<T, Out>(trial, g, precision) + " ";
+    kernels += check_gemm_in<T, Out, gs::default_tile>(trial, g, precision) + " ";
   }
   check_mentions(kernels, {tensor_family()});
   if (tensor_family() == "cuda_cores") return;

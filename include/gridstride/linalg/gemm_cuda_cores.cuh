@@ -57,8 +57,8 @@ struct cuda_core_gemm {
   static std::size_t scratch_bytes() { return 0; }
 
   void run(void* /*scratch*/, const exec& on) const {
-    enqueue("gemm", gemm_cuda_cores_kernel<tiling, Problem>, tiles(p).size(), tiling::threads,
-            tiling::shared_bytes, on, p, tiles(p));
+    enqueue_evenly("gemm", gemm_cuda_cores_kernel<tiling, Problem>, tiles(p).size(),
+                   tiling::threads, tiling::shared_bytes, on, p, tiles(p));
   }
 
   const Problem& p;

@@ -25,12 +25,16 @@ struct standby_problem : Problem {
   halves_loss loss{};
 };
 
-/// Whether halves are as accurate as the CUDA cores, and faster. In a short sum the truncation
-/// shows. A thin product takes longer to split than to multiply, unless it leaves most SMs idle.
+/// Whether halves are as accurate as the CUDA cores. In a short sum the truncation shows.
 template <class Problem>
 bool suits_halves(const Problem& p) {
-  return p.k() >= 256 && p.k() <= 1 << 28 &&
-         (lesser(p.m(), p.n()) >= 128 || fits(p.m() * p.n(), p.batches(), 0, 512 * 512));
+  return p.k() >= 256 && p.k() <= 1 << 28;
+}
+
+/// Whether they are faster. A thin or small product takes longer to split than to multiply.
+template <class Problem>
+bool repays_halves(const Problem& p) {
+  return lesser(p.m(), p.n()) >= 128 && !fits(p.batches() * p.m() * p.n(), p.k(), 1, 1 << 29);
 }
 
 inline namespace GRIDSTRIDE_TARGET {

@@ -207,8 +207,8 @@ struct mma_gemm {
 
   static void run(const Problem& p, const tensor_schedule& schedule,
                   const partial_sums<typename Problem::accumulator>& partials, const exec& on) {
-    enqueue("gemm", gemm_mma_kernel<tiling, Problem>, schedule.jobs(), tiling::threads,
-            tiling::shared_bytes, on, p, schedule, partials);
+    enqueue_evenly("gemm", gemm_mma_kernel<tiling, Problem>, schedule.jobs(), tiling::threads,
+                   tiling::shared_bytes, on, p, schedule, partials);
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <gridstride/core/tile.hpp>
 #include <gridstride/linalg/gemm_cuda_cores.cuh>
+#include <gridstride/linalg/gemm_deep.cuh>
 #include <gridstride/linalg/gemm_halves.cuh>
 #include <gridstride/linalg/gemm_tensor_cores.cuh>
 #include <gridstride/linalg/gemv_kernel.cuh>
@@ -64,21 +65,35 @@ bool offer_tensor_cores(const Problem& p, bool batch_invariant, Accept accept) {
 template <class Tile, class Problem, class Accept>
 bool offer_halves(const Problem& p, bool batch_invariant, Accept accept) {
   if (batch_invariant || !suits_tensor_cores(p) || !suits_halves(p)) return false;
+  if (std::same_as<Tile, default_tile> && !repays_halves(p)) return false;
   const halved_gemm<Tile, Problem> fastest(p, true);
   return fastest.exists() && offer_with_and_without_split(fastest, p, accept);
+}
+
+template <class Tile, class Problem, class Accept>
+bool offer_deep([[maybe_unused]] const Problem& p, [[maybe_unused]] bool batch_invariant,
+                [[maybe_unused]] Accept accept) {
+  if constexpr (std::same_as<Tile, default_tile>) {
+    const deep_gemm<Problem> deep(p);
+    return !batch_invariant && deep.splits() && accept(deep);
+  } else {
+    return false;
+  }
 }
 
 template <class Tile, class Precision, class Problem, class Accept>
 void offer_tiles(const Problem& p, bool batch_invariant, Accept accept) {
   using T = typename Problem::input;
   if constexpr (!tensor_core_call<Tile, T, Precision> && !halved_call<Tile, T, Precision>) {
-    offer_cuda_cores<Tile>(p, accept);
+    if (!offer_deep<Tile>(p, batch_invariant, accept)) offer_cuda_cores<Tile>(p, accept);
   } else if constexpr (!Problem::output_is_row_major) {
     offer_tiles<typename transposed_tile<Tile>::type, Precision>(transposed_problem(p),
                                                                  batch_invariant, accept);
   } else if constexpr (halved_call<Tile, T, Precision>) {
-    if (!offer_halves<Tile>(p, batch_invariant, accept))
-      offer_cuda_cores<default_tile>(standby_problem<Problem>{p}, accept);
+    if (offer_halves<Tile>(p, batch_invariant, accept) ||
+        offer_deep<Tile>(p, batch_invariant, accept))
+      return;
+    offer_cuda_cores<default_tile>(standby_problem<Problem>{p}, accept);
   } else if (!offer_tensor_cores<Tile>(p, batch_invariant, accept)) {
     offer_cuda_cores<tile<64, 64, sizeof(T) <= 4 ? 16 : 8>>(
         p, accept);  // one tile, to save compile time

@@ -83,6 +83,7 @@ struct wgmma_maps {
   arch::tensor_map b;
   arch::tensor_map c;
   bool has_c;
+  int stage_bytes;  // that the boxes of a step bring
 };
 
 /// Whether TMA can store slabs of `c`. A slab of bytes is narrower than a box, and TMA clips a row
@@ -119,6 +120,13 @@ class slab_sender {
   const wgmma_maps& maps_;
   unsigned turn_ = 0;
 };
+
+/// The lines to load of a panel, from an operand that has `extent` rows of A or columns of B. TMA
+/// is slow to fill whole lines with zeros, and those past the end reach no sum that is stored.
+template <class Panel>
+int box_lines(index_t extent) {
+  return Panel::along_k ? static_cast<int>(lesser(extent, Panel::lines)) : Panel::lines;
+}
 
 /// Starts loading a panel. Of two `blocks`, each loads half of its lines for both.
 template <class Panel>
@@ -171,7 +179,7 @@ class wgmma_block {
       for (int step = job.first_step; step < job.first_step + job.steps; ++step, at.advance()) {
         arch::mbarrier& full = shared_.full[at.stage];
         shared_.empty[at.stage].wait(at.lap ^ 1);
-        full.arrive_expecting(Tiling::stage_bytes);
+        full.arrive_expecting(maps_.stage_bytes);
         load_panel<a>(shared_.stages[at.stage].a, maps_.a, a::corner_of(job.row, step),
                       tensor_map_layer(p_.a, job.batch), full);
         load_panel<b>(shared_.stages[at.stage].b, maps_.b, b::corner_of(job.col, step),
@@ -342,10 +350,14 @@ struct wgmma_gemm {
 
   static void run(const Problem& p, const tensor_schedule& schedule,
                   const partial_sums<typename Problem::accumulator>& partials, const exec& on) {
-    wgmma_maps maps{make_tensor_map(as_stored(p.a), tiling::a::lines),
-                    make_tensor_map(as_stored(p.b), tiling::b::lines / schedule.cluster),
+    const int a_lines = box_lines<typename tiling::a>(p.m());
+    const int b_lines =
+        schedule.cluster > 1 ? tiling::b::lines : box_lines<typename tiling::b>(p.n());
+    wgmma_maps maps{make_tensor_map(as_stored(p.a), a_lines),
+                    make_tensor_map(as_stored(p.b), b_lines / schedule.cluster),
                     {},
-                    schedule.splits == 1 && is_storable(p.c)};
+                    schedule.splits == 1 && is_storable(p.c),
+                    (a_lines * tiling::a::strips + b_lines * tiling::b::strips) * line_bytes};
     if (maps.has_c) maps.c = make_tensor_map(p.c, slab_rows);
 
     const int clusters = lesser(

@@ -5,9 +5,8 @@
 
 #include <gridstride/device/fragment.cuh>
 #include <gridstride/device/grid_stride.cuh>
-#include <gridstride/device/shared_memory.cuh>
-#include <gridstride/device/warp.cuh>
 #include <gridstride/linalg/gemv_problem.cuh>
+#include <gridstride/linalg/shared_sum.cuh>
 #include <gridstride/runtime/launch.cuh>
 
 #include <cstddef>
@@ -16,61 +15,21 @@
 namespace gridstride::detail {
 
 struct gemv_tuning {
-  static constexpr int threads = 256;
+  static constexpr int threads = shared_sum_threads;
 
   // In a row-major matrix a thread takes this many rows, and loads `x` once for them all.
   static constexpr int rows = 4;
 
-  // The loads of the matrix that a thread has in flight.
+  // The loads of the matrix that a thread has in flight: packets, or elements where it is
+  // unaligned.
   static constexpr int loads = 8;
+  static constexpr int narrow_loads = 16;
 
   // K is split if there are fewer than `few_blocks` for each SM, to make `many_blocks`. A piece
   // smaller than `piece_bytes` would not repay the second kernel.
   static constexpr int few_blocks = 4;
   static constexpr int many_blocks = 16;
   static constexpr index_t piece_bytes = 64 << 10;
-};
-
-/// A thread's place in a block where `k_threads` share each sum. Neighbours follow the memory.
-template <bool AlongK>
-struct gemv_thread {
-  __device__ explicit gemv_thread(int sharing)
-      : k_threads(sharing),
-        row_threads(gemv_tuning::threads / sharing),
-        k(AlongK ? thread_x() & (k_threads - 1) : thread_x() / row_threads),
-        row(AlongK ? thread_x() / k_threads : thread_x() & (row_threads - 1)) {}
-
-  /// Adds up the sums of the threads that share them, into the first's. The whole block calls it.
-  template <class Acc, int Count>
-  __device__ __forceinline__ void gather(slots<Acc, Count>& sums) const {
-    constexpr int threads = gemv_tuning::threads;
-    const int nearest = AlongK ? 1 : row_threads;
-    const int span = nearest * k_threads;
-    for (int distance = nearest; distance < lesser(span, warp_size); distance *= 2) {
-      GRIDSTRIDE_UNROLL
-      for (int i = 0; i < Count; ++i) sums[i] = add(sums[i], from_partner(sums[i], distance));
-    }
-    const int apart = greater(nearest, warp_size);
-    if (span <= apart) return;
-
-    Acc* const mine =
-        static_cast<Acc*>(static_shared<bytes_of<Acc>(Count * threads), alignof(Acc)>()) +
-        thread_x();
-    __syncthreads();
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < Count; ++i) mine[i * threads] = sums[i];
-    __syncthreads();
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int other = apart; k == 0 && other < span; other += apart) {
-      GRIDSTRIDE_UNROLL
-      for (int i = 0; i < Count; ++i) sums[i] = add(sums[i], mine[i * threads + other]);
-    }
-  }
-
-  int k_threads;
-  int row_threads;
-  int k;
-  int row;
 };
 
 template <class Acc>
@@ -94,7 +53,7 @@ class gemv_share {
   static constexpr int count = along_k ? gemv_tuning::rows : width;
   using sums_type = slots<Acc, count>;
 
-  __device__ gemv_share(const Problem& p, gemv_thread<along_k> me, index_t batch, index_t block,
+  __device__ gemv_share(const Problem& p, sharing_thread<along_k> me, index_t batch, index_t block,
                         bool packets)
       : a_(p.a[batch]),
         x_(p.x[batch]),
@@ -123,7 +82,7 @@ class gemv_share {
   __device__ __forceinline__ void add_products(index_t first, index_t last, sums_type& sums) const {
     constexpr int depth = along_k ? Width : 1;
     constexpr int runs = along_k ? count : count / Width;
-    constexpr int turns = greater(gemv_tuning::loads / runs, 1);
+    constexpr int turns = (Width == width ? gemv_tuning::loads : gemv_tuning::narrow_loads) / runs;
     const int step = me_.k_threads * depth;
     const T* starts[static_cast<std::size_t>(runs)];
     GRIDSTRIDE_UNROLL
@@ -161,25 +120,29 @@ class gemv_share {
 
   typename decltype(Problem::a)::matrix_type a_;
   strided_view<const T> x_;
-  gemv_thread<along_k> me_;
+  sharing_thread<along_k> me_;
   bool packets_;
   int row_step_;
   index_t first_row_;
 };
 
-/// The least power of two that is at least `n`, up to `most`.
-inline int threads_for(index_t n, int most) {
-  int threads = 1;
-  while (threads < n && threads < most) threads *= 2;
-  return threads;
-}
+/// Finishes row `i`, counting through the batch.
+template <class Problem>
+struct gemv_finisher {
+  __device__ void operator()(const typename Problem::accumulator& sum, index_t i) const {
+    p.write(sum, i / p.a.rows(), i % p.a.rows());
+  }
+
+  Problem p;
+};
 
 inline namespace GRIDSTRIDE_TARGET {
 
 template <class Problem>
-__global__ void __launch_bounds__(gemv_tuning::threads, 2)
+__global__ void __launch_bounds__(gemv_tuning::threads,
+                                  sizeof(typename Problem::input) == 4 ? 3 : 2)
     gemv_kernel(const Problem p, const gemv_schedule<typename Problem::accumulator> schedule) {
-  const gemv_thread<Problem::along_k> me(schedule.k_threads);
+  const sharing_thread<Problem::along_k> me(schedule.k_threads);
   begin_kernel();
   for (const auto [batch, piece, block] : each_block(schedule.jobs)) {
     const gemv_share<Problem> mine(p, me, batch, block, schedule.packets);
@@ -196,23 +159,6 @@ __global__ void __launch_bounds__(gemv_tuning::threads, 2)
       else schedule.partials[(piece * p.a.count() + batch) * p.a.rows() + row] = sums[i];
     }
   }
-}
-
-/// `partials` has a row for each piece.
-template <class Problem>
-__global__ void __launch_bounds__(gemv_tuning::threads)
-    join_gemv_kernel(const Problem p, const row_major_view<typename Problem::accumulator> partials,
-                     const int k_threads) {
-  using accumulator = typename Problem::accumulator;
-  const gemv_thread<false> me(k_threads);
-  const index_t i = index_t{blockIdx.x} * me.row_threads + me.row;
-  slots<accumulator> sum;
-  sum[0] = convert<accumulator>(0);
-  begin_kernel();
-  for (index_t piece = me.k; i < partials.cols() && piece < partials.rows(); piece += k_threads)
-    sum[0] = add(sum[0], partials(piece, i));
-  me.gather(sum);
-  if (me.k == 0 && i < partials.cols()) p.write(sum[0], i / p.a.rows(), i % p.a.rows());
 }
 
 /// A way to solve a `gemv_problem` that has rows.
@@ -259,10 +205,8 @@ class gemv_plan {
     const extents jobs{p_.a.count(), pieces_, blocks_};
     enqueue("gemv", gemv_kernel<Problem>, jobs.size(), threads, 0, on, p_,
             {jobs, piece_length_, k_threads_, has_packets(), partials});
-    if (!splits()) return;
-    const int sharing = threads_for(pieces_ / 2, threads / threads_for(outputs(), 8));
-    enqueue("gemv", join_gemv_kernel<Problem>, ceil_div(outputs(), threads / sharing), threads, 0,
-            on, p_, row_major(partials, pieces_, outputs()), sharing);
+    if (splits())
+      join_pieces("gemv", row_major(partials, pieces_, outputs()), gemv_finisher<Problem>{p_}, on);
   }
 
  private:

@@ -15,27 +15,27 @@
 
 namespace gridstride::detail {
 
-/// A lane's part of one warp's patch of an operand as it is stored, with zeros past its edges. The
-/// patch is long along K, so that few warps meet at a line's scale.
+/// A lane's part of one block's patch of an operand as it is stored, with zeros past its edges. The
+/// patch is long along K, so that few blocks meet at a line's scale.
 template <bool AlongK>
 class float_patch {
  public:
   static constexpr int threads = 256;
+  static constexpr int warps = threads / warp_size;
   static constexpr int packets = 8;
   static constexpr int width = 4;
-  static constexpr int rows = AlongK ? 1 : packets;
-  static constexpr int cols = warp_size * width * packets / rows;
+  static constexpr int warp_rows = AlongK ? 1 : packets;
+  static constexpr int cols = warp_size * width * packets / warp_rows;
 
   static extents<3> patches(index_t count, extents<2> shape) {
-    return {count, ceil_div(shape[0], rows), ceil_div(shape[1], cols)};
+    return {count, ceil_div(shape[0], warps * warp_rows), ceil_div(shape[1], cols)};
   }
 
-  /// Patch `i` of `all`.
-  __device__ __forceinline__ float_patch(row_major_batch<const float> in, extents<3> all, index_t i)
-      : batch(i / (all[1] * all[2])),
-        row_(i / all[2] % all[1] * rows),
-        col_(i % all[2] * cols + thread_x() % warp_size * width) {
-    const row_major_view<const float> m = in[batch];
+  /// The patch of `m` that is `down` and `across` among its patches.
+  __device__ __forceinline__ float_patch(row_major_view<const float> m, index_t down,
+                                         index_t across)
+      : row_((down * warps + thread_x() / warp_size) * warp_rows),
+        col_(across * cols + thread_x() % warp_size * width) {
     const bool whole = row(packets - 1) < m.rows() && col(packets - 1) + width <= m.cols() &&
                        m.ld() % width == 0 && arch::is_aligned(m.data(), widest_access);
     if (whole) {
@@ -60,7 +60,6 @@ class float_patch {
   [[nodiscard]] __device__ index_t line(int j) const { return AlongK ? row_ : col_ + j; }
 
   float values[packets][width];
-  index_t batch;
 
  private:
   index_t row_;
@@ -89,23 +88,33 @@ __global__ void __launch_bounds__(float_patch<AlongK>::threads)
     find_scales_kernel(row_major_batch<const float> in, extents<3> patches, halves_scales scales) {
   using patch_type = float_patch<AlongK>;
   begin_kernel();
-  for (const index_t thread : grid_stride(patches.size() * warp_size)) {
-    const patch_type patch(in, patches, thread / warp_size);
-    std::uint32_t* const largest = scales.largest + patch.batch * scales.stride;
-    std::uint32_t size = 0;
+  for (const auto [batch, down, across] : each_block(patches)) {
+    const patch_type patch(in[batch], down, across);
+    std::uint32_t* const largest = scales.largest + batch * scales.stride;
+    std::uint32_t sizes[patch_type::width]{};
     GRIDSTRIDE_UNROLL
-    for (int j = 0; j < patch_type::width; ++j) {
-      GRIDSTRIDE_UNROLL
-      for (const auto& packet : patch.values)
-        size = greater(size, __float_as_uint(packet[j]) & 0x7fffffffU);
-      if constexpr (!AlongK) {
-        if (size != 0) atomicMax(largest + patch.line(j), size);
-        size = 0;
-      }
+    for (int i = 0; i < patch_type::packets * patch_type::width; ++i) {
+      std::uint32_t& size = sizes[AlongK ? 0 : i % patch_type::width];
+      size = greater(size,
+                     __float_as_uint(patch.values[i / patch_type::width][i % patch_type::width]) &
+                         0x7fffffffU);
     }
+
     if constexpr (AlongK) {
-      size = warp_reduce(size, maximum{});
-      if (thread % warp_size == 0) atomicMax(largest + patch.line(0), size);
+      const std::uint32_t size = warp_reduce(sizes[0], maximum{});
+      if (thread_x() % warp_size == 0 && size != 0) atomicMax(largest + patch.line(0), size);
+    } else {
+      alignas(widest_access)
+          __shared__ std::uint32_t of_warps[patch_type::warps * patch_type::cols];
+      __syncthreads();
+      store_packet<patch_type::width, arch::space::shared>(
+          of_warps + thread_x() * patch_type::width, sizes);
+      __syncthreads();
+      if (thread_x() >= patch_type::cols) continue;
+      std::uint32_t size = 0;
+      for (int warp = 0; warp < patch_type::warps; ++warp)
+        size = greater(size, of_warps[warp * patch_type::cols + thread_x()]);
+      if (size != 0) atomicMax(largest + across * patch_type::cols + thread_x(), size);
     }
   }
 }
@@ -121,24 +130,24 @@ __global__ void __launch_bounds__(float_patch<AlongK>::threads)
   const float most = 2 * static_cast<float>(loss.budget + 1);
   float lost = 0;
   begin_kernel();
-  for (const index_t thread : grid_stride(patches.size() * warp_size)) {
-    const patch_type patch(in, patches, patches.size() - 1 - thread / warp_size);
+  for (const auto [batch, up, across] : each_block(patches)) {
+    const patch_type patch(in[batch], patches[1] - 1 - up, across);
     slots<float, width> factors;
     GRIDSTRIDE_UNROLL
     for (int j = 0; j < width; ++j)
-      factors[j] = __int_as_float((127 + scales.exponent(patch.batch, patch.line(j))) << 23);
+      factors[j] = __int_as_float((127 + scales.exponent(batch, patch.line(j))) << 23);
 
     GRIDSTRIDE_UNROLL
     for (int p = 0; p < patch_type::packets; ++p) {
       const index_t row = AlongK ? patch.row(p) : spread(patch.row(p));
       const index_t col = AlongK ? spread(patch.col(p)) : patch.col(p);
-      if (col >= out.cols()) break;
+      if (row >= out.rows() || col >= out.cols()) break;
       slots<arch::half_bits, width> highs;
       slots<arch::half_bits, width> lows;
       GRIDSTRIDE_UNROLL
       for (int j = 0; j < width; ++j)
         lost += split_float(patch.values[p][j], factors[j], highs[j], lows[j], most);
-      arch::half_bits* const to = &out[patch.batch](row, col);
+      arch::half_bits* const to = &out[batch](row, col);
       store_packet<width>(to, highs.items);
       store_packet<width>(to + halves_run * (AlongK ? 1 : out.first().ld()), lows.items);
     }
@@ -179,7 +188,7 @@ class halves_operand {
                              distinct(), rows() * ld());
     const extents<3> patches = patch::patches(
         distinct(), along_k ? extents{rows(), depth() / 2} : extents{depth() / 2, cols()});
-    const index_t blocks = ceil_div(patches.size(), patch::threads / warp_size);
+    const index_t blocks = patches.size();
     enqueue("gemm", find_scales_kernel<along_k>, blocks, patch::threads, 0, on, in, patches,
             scales);
     enqueue("gemm", split_floats_kernel<along_k>, blocks, patch::threads, 0, on, in, patches,

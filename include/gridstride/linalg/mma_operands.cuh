@@ -3,7 +3,6 @@
 
 #include <gridstride/arch/mma.cuh>
 #include <gridstride/arch/mma_fp64.cuh>
-#include <gridstride/device/fragment.cuh>
 #include <gridstride/linalg/halves.cuh>
 #include <gridstride/linalg/tensor_panel.cuh>
 
@@ -58,8 +57,14 @@ struct panel_slice<Panel, Extent, IsA> {
       const int place = Panel::along_k
                             ? i * line_bytes + swizzled(lane / 4, k * size)
                             : (i - across) * line_bytes + swizzled(k, (across + lane / 4) * size);
-      load_packet<1, arch::space::shared>(
-          &values[i / 8], reinterpret_cast<const T*>(panel + first * line_bytes + place));
+      const std::byte* const from = panel + first * line_bytes + place;
+      if constexpr (IsA && size == 16) {
+        // mma pairs the parts of two rows. After one load of both parts they would have to move.
+        const auto* const parts = reinterpret_cast<const volatile double*>(from);
+        values[i / 8] = T(double{parts[0]}, double{parts[1]});
+      } else {
+        arch::load<arch::space::shared, size>(&values[i / 8], from);
+      }
     }
   }
 

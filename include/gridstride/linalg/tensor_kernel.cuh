@@ -77,8 +77,10 @@ class tensor_kernel {
  private:
   // Each tile costs compile time, so these are the few that leave no size far from its best.
   void consider_tiles(default_tile /*tile*/) {
-    if constexpr (arch::fp64_input<input>) {
-      consider<mma_gemm<Problem, 64, 128>, mma_gemm<Problem, 64, 64>>();
+    if constexpr (complex_number<input>) {
+      consider<mma_gemm<Problem, 64, 64>>();
+    } else if constexpr (std::same_as<input, double>) {
+      consider<mma_gemm<Problem, 128, 128>, mma_gemm<Problem, 64, 64>>();
     } else if constexpr (is_halved<Problem>) {
       if constexpr (arch::may_have_wgmma)
         consider<wgmma_gemm<Problem, 128, 128>, wgmma_gemm<Problem, 64, 128>,
@@ -90,7 +92,9 @@ class tensor_kernel {
                  wgmma_gemm<Problem, 128, 192>, wgmma_gemm<Problem, 128, 128>,
                  wgmma_gemm<Problem, 64, 128>, wgmma_gemm<Problem, 64, 64>>();
       }
-      if (!exists()) consider<mma_gemm<Problem, 128, 128>, mma_gemm<Problem, 64, 64>>();
+      if (!exists())
+        consider<mma_gemm<Problem, 128, 256>, mma_gemm<Problem, 128, 128>,
+                 mma_gemm<Problem, 64, 64>>();
     }
   }
 

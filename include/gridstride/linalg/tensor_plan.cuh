@@ -44,16 +44,16 @@ struct tensor_costs {
   // A kernel that counts on a second block in the SM to hide its waits is this much slower alone.
   static constexpr double alone_slowdown = 1.35;
 
-  // A cluster starts late, and repays that slowly by sparing L2.
+  // A cluster starts late, and over several waves repays that by sparing L2.
   static constexpr double cluster_cycles = 600;
-  static constexpr double cluster_speedup = 1.01;
+  static constexpr double cluster_speedup = 1.02;
 
   // A split needs a second kernel, which reads the partial sums back.
   static constexpr double join_cycles = 2000;
   static constexpr double join_bytes_per_cycle = 8;
 
   // Rows of the output in a band of tiles: a wave of the largest tiles is then about square. A B
-  // that stays in L2 needs no bands, and whole rows of the output are quicker to write.
+  // that stays in L2 needs only pairs of tiles, and long rows of the output are quicker to write.
   static constexpr int band_rows = 2048;
   static constexpr double cached_bytes = 8 << 20;
 };
@@ -65,7 +65,7 @@ inline tensor_schedule schedule_of(const tensor_work& work, const tensor_kernel_
   splits = ceil_div(work.steps, split_steps);
   const int rows = ceil_div(work.m, kernel.m * cluster);
   const bool cached = 1.0 * work.n * work.steps * line_bytes <= tensor_costs::cached_bytes;
-  const int band = cached ? 1 : lesser(tensor_costs::band_rows / (kernel.m * cluster), rows);
+  const int band = lesser((cached ? 2 : tensor_costs::band_rows / kernel.m) / cluster, rows);
   return {{work.batches * splits, rows, ceil_div(work.n, kernel.n), band},
           cluster,
           splits,
@@ -87,7 +87,7 @@ inline double estimate_cycles(const tensor_work& work, const tensor_kernel_trait
   double step = overlapped(work.step_weight * kernel.m * kernel.n / costs::sums_per_cycle,
                            (kernel.m + kernel.n) * line_bytes / costs::load_bytes_per_cycle) /
                 kernel.speed;
-  if (clustered) step /= costs::cluster_speedup;
+  if (clustered && waves > 1) step /= costs::cluster_speedup;
   if (waves == 1 && kernel.resident > 1) step *= costs::alone_slowdown;
   const int stored = lesser(kernel.m, work.m) * lesser(kernel.n, work.n) *
                      (split ? work.sum_bytes : work.output_bytes);

@@ -122,6 +122,16 @@ void enqueue(const char* call, void (*kernel)(Params...), index_t blocks, int th
                  {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
 }
 
+/// The same for a kernel whose time is that of the SM with the most blocks. If it started early,
+/// its blocks would crowd onto the SMs that came free first.
+template <class... Params>
+void enqueue_evenly(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
+                    std::size_t shared_bytes, const exec& on,
+                    const std::type_identity_t<Params>&... args) {
+  checked_launch(call, {.early = 2 * blocks <= device_attribute(cudaDevAttrMultiProcessorCount)},
+                 kernel, {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
+}
+
 __device__ __forceinline__ void begin_kernel() {
   arch::await_previous_kernel();
   arch::release_next_kernel();
