@@ -156,8 +156,9 @@ TEST_CASE("A split gemm runs beta and the epilogue once, whichever way it goes")
   else test::graph(stream, run).launch(stream);
 
   std::vector<float> expected;
-  for (std::size_t i = 0; i < n * n; ++i)
-    expected.push_back(
-        static_cast<float>(k + 10 + i / n - (first < 1 && (i < n || i % n == 0) ? 1 : 0)));
+  for (std::size_t i = 0; i < n * n; ++i) {
+    const std::size_t value = k + 10 + i / n - (first < 1 && (i < n || i % n == 0) ? 1 : 0);
+    expected.push_back(static_cast<float>(value));
+  }
   CHECK_SAME(c.to_host(), expected);
 }

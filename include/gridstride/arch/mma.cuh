@@ -81,7 +81,7 @@ void model_mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0, 
   constexpr std::size_t depth = 32 / sizeof(T);
   const auto decode = [](const emulator::lane_values& lanes, int line, double(&values)[depth]) {
     const auto* bytes =
-        reinterpret_cast<const std::byte*>(&lanes[static_cast<std::size_t>(4 * line)]);
+        reinterpret_cast<const std::byte*>(&lanes[4 * static_cast<std::size_t>(line)]);
     for (std::size_t k = 0; k < depth; ++k) {
       const T element = from_bytes<T>(bytes + k * sizeof(T));
       if constexpr (std::same_as<T, half_bits>) values[k] = element.value();
