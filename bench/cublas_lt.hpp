@@ -26,7 +26,7 @@ class fused_bias_gelu {
     check(cublasLtMatmulDescSetAttribute(operation_.get(), CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue,
                                          sizeof epilogue));
     check(cublasLtMatmulDescSetAttribute(operation_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER,
-                                         static_cast<const void*>(&bias), sizeof bias));
+                                         reinterpret_cast<const void*>(&bias), sizeof bias));
 
     const auto preference = make(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceDestroy);
     const std::size_t bytes = workspace_.size_bytes();

@@ -24,25 +24,23 @@ timing complex_gemm() {
                 multiply<cuda::std::complex<double>>(cube(2048))});
 }
 
-__global__ void count_wrong_paths(gs::row_major_view<const float> a,
-                                  gs::row_major_view<const float> b,
-                                  gs::row_major_view<const float> c, unsigned* wrong) {
-  for (const auto [row, col] : gs::grid_stride(c.shape())) {
-    float shortest = INFINITY;
-    for (gs::index_t k = 0; k < a.cols(); ++k) shortest = fminf(shortest, a(row, k) + b(k, col));
-    if (c(row, col) != shortest) atomicAdd(wrong, 1U);
-  }
-}
-
 /// The peer does an ordinary product of the same shape.
 timing min_plus() {
   product<float> p(cube(4096));
   const auto ours = [&] { gs::gemm(p.a(), p.b(), p.c(), gs::min_plus{}); };
   ours();
-  gs::device_buffer<unsigned> wrong(1);
-  gs::launch(count_wrong_paths, {.grid = 4096, .block = 256}, p.a().first(), p.b().first(),
-             p.c().first(), wrong.data());
-  expect(wrong.to_host()[0] == 0, "some paths are not the shortest");
+  const auto a = p.a().first();
+  const auto b = p.b().first();
+  const auto c = p.c().first();
+  expect_each(
+      c.size(),
+      [=] __device__(gs::index_t i) {
+        float shortest = INFINITY;
+        for (gs::index_t k = 0; k < a.cols(); ++k)
+          shortest = fminf(shortest, a(i / c.cols(), k) + b(k, i % c.cols()));
+        return c.data()[i] == shortest;
+      },
+      "paths are not the shortest");
   return compare(ours, [&] { p.peer(); }, {.calls = 2});
 }
 

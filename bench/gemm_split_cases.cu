@@ -1,6 +1,8 @@
 // Products of float in `precision::split`, against cuBLAS's in IEEE precision.
 #include "product.cuh"
 
+#include <numbers>
+
 namespace bench {
 namespace {
 
@@ -45,7 +47,7 @@ struct distribution {
     const double uniform = (random_bits(seed, i) + 0.5) * 0x1p-32;
     if (positive) return static_cast<float>(uniform);
     const double normal =
-        sqrt(-2 * log(uniform)) * cos(3.141592653589793 * random_real(seed + 2, i));
+        sqrt(-2 * log(uniform)) * cos(std::numbers::pi * random_real(seed + 2, i));
     return static_cast<float>(ldexp(
         normal, static_cast<int>(random_bits(seed + 4, i) % static_cast<unsigned>(2 * spread + 1)) -
                     spread));

@@ -33,6 +33,8 @@ struct test_case {
 
 std::vector<test_case> memory_cases();
 std::vector<test_case> reduce_cases();
+std::vector<test_case> scan_cases();
+std::vector<test_case> layout_cases();
 std::vector<test_case> gemm_cases();
 std::vector<test_case> gemm_16_bit_cases();
 std::vector<test_case> gemm_split_cases();
@@ -77,6 +79,21 @@ bool same(const gs::device_buffer<T>& a, const gs::device_buffer<T>& b) {
   return a.to_host() == b.to_host();
 }
 
+template <class Predicate>
+__global__ void count_failures(gs::index_t n, Predicate holds, unsigned* failures) {
+  const gs::index_t i = gs::index_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < n && !holds(i)) atomicAdd(failures, 1U);
+}
+
+/// Expects `holds(i)` on the device for each `i` below `n`, by no kernel that is under test.
+template <class Predicate>
+void expect_each(gs::index_t n, Predicate holds, const std::string& what) {
+  gs::device_buffer<unsigned> failures(1);
+  gs::launch(count_failures<Predicate>, {.grid = n / 256 + 1, .block = 256}, n, holds,
+             failures.data());
+  expect(failures.to_host()[0] == 0, std::to_string(failures.to_host()[0]) + " " + what);
+}
+
 enum class clock { device, wall };
 
 struct schedule {
@@ -114,6 +131,19 @@ inline timing compare(const std::function<void()>& ours, const std::function<voi
     peer_times.push_back(sample(peer));
   }
   return {median(our_times), median(peer_times)};
+}
+
+/// Times `ours` against a copy that reads and writes `bytes` in all.
+inline timing against_copy(const std::function<void()>& ours, gs::index_t bytes,
+                           std::string detail = {}) {
+  const auto from = random_reals(bytes / 8, 9);
+  gs::device_buffer<float> to(from.size(), gs::uninitialized);
+  const auto copy = [&] {
+    gs::check(cudaMemcpyAsync(to.data(), from.data(), from.size_bytes(), cudaMemcpyDeviceToDevice));
+  };
+  timing result = compare(ours, copy, {.calls = 5});
+  result.detail = std::move(detail);
+  return result;
 }
 
 /// How many calls take about `microseconds`.

@@ -38,14 +38,7 @@ timing convert() {
   const auto floats = out.to_host();
   expect(std::equal(bytes.begin(), bytes.end(), floats.begin()), "a converted byte");
 
-  // A copy reads and writes each byte, so half the traffic is its size.
-  const gs::index_t copied = (large + large / 4) / 2;
-  const auto from = random_reals(copied, 2);
-  const auto peer = [&] {
-    gs::check(
-        cudaMemcpyAsync(out.data(), from.data(), from.size_bytes(), cudaMemcpyDeviceToDevice));
-  };
-  return compare(ours, peer, {.calls = 5});
+  return against_copy(ours, 5 * large);
 }
 
 timing transpose(int rows, int cols) {

@@ -3,9 +3,13 @@
 #include <gridstride/runtime/device_buffer.hpp>
 
 #include <thrust/execution_policy.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
 #include <thrust/reduce.h>
 #include <thrust/transform.h>
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_reduce.cuh>
 
 #include <cstddef>
 #include <memory>
@@ -31,6 +35,11 @@ peer_call sum_of(const T* in, T* out, int n) {
   });
 }
 
+struct row_start {
+  __host__ __device__ int operator()(int row) const { return row * cols; }
+  int cols;
+};
+
 struct scale_and_add {
   __device__ float operator()(float x, float y) const { return fmaf(alpha, x, y); }
   float alpha;
@@ -48,6 +57,20 @@ peer_call cub_sum(const std::uint32_t* in, std::uint32_t* out, int n) { return s
 peer_call cub_argmax(const float* in, gs::indexed<float>* out, int n) {
   return with_scratch([=](void* scratch, std::size_t& bytes) {
     return cub::DeviceReduce::ArgMax(scratch, bytes, in, &out->value, &out->index, n);
+  });
+}
+
+peer_call cub_scan(const float* in, float* out, int n) {
+  return with_scratch([=](void* scratch, std::size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(scratch, bytes, in, out, n);
+  });
+}
+
+peer_call cub_row_sums(const float* in, float* out, int rows, int cols) {
+  const auto starts =
+      thrust::make_transform_iterator(thrust::counting_iterator(0), row_start{cols});
+  return with_scratch([=](void* scratch, std::size_t& bytes) {
+    return cub::DeviceSegmentedReduce::Sum(scratch, bytes, in, out, rows, starts, starts + 1);
   });
 }
 

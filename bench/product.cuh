@@ -38,16 +38,17 @@ inline constexpr cublasComputeType_t compute_type =
     : sizeof(gs::detail::scalar_t<T>) == 8 ? CUBLAS_COMPUTE_64F
                                            : CUBLAS_COMPUTE_32F;
 
-/// Uses nothing that is under test.
 template <class T>
-__global__ void count_differences(const T* got, const T* expected, gs::index_t n, double absolute,
-                                  double relative, unsigned* count) {
-  const gs::index_t i = gs::index_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i >= n) return;
+void expect_close(const T* got, const T* expected, gs::index_t n, double absolute,
+                  double relative) {
   using wide = cuda::std::complex<double>;
-  const auto x = gs::detail::convert<wide>(got[i]);
-  const auto y = gs::detail::convert<wide>(expected[i]);
-  if (!(abs(x - y) <= absolute + relative * abs(y))) atomicAdd(count, 1U);
+  expect_each(
+      n,
+      [=] __device__(gs::index_t i) {
+        const auto y = gs::detail::convert<wide>(expected[i]);
+        return abs(gs::detail::convert<wide>(got[i]) - y) <= absolute + relative * abs(y);
+      },
+      "elements differ from the peer's");
 }
 
 /// The output is row-major.
@@ -107,11 +108,7 @@ class product {
                             : std::is_same_v<Out, bf16>                          ? 0x1p-7
                             : sizeof(Out) == 2 || compute_ != CUBLAS_COMPUTE_32F ? 0x1p-9
                                                                                  : 0x1p-16;
-    gs::device_buffer<unsigned> wrong(1);
-    gs::launch(count_differences<Out>, {.grid = got.size() / 256 + 1, .block = 256}, got.data(),
-               expected.data(), got.size(), relative * std::sqrt(s_.k), relative, wrong.data());
-    expect(wrong.to_host()[0] == 0,
-           std::to_string(wrong.to_host()[0]) + " elements differ from the peer's");
+    expect_close(got.data(), expected.data(), got.size(), relative * std::sqrt(s_.k), relative);
     return compare(ours, theirs, {.calls = calls_lasting(theirs, sample_us)});
   }
 

@@ -1,5 +1,6 @@
 # With no arguments, each example makes its own input and checks its result.
-foreach(example conjugate_gradient fused_linear lu matmul_ladder nearest_neighbor shortest_paths)
+foreach(example conjugate_gradient fused_linear heat image_edges lu matmul_ladder nbody
+                nearest_neighbor shortest_paths softmax)
   add_executable(${example} ${example}.cu)
   gridstride_develop(${example})
   add_test(NAME example.${example} COMMAND ${example})

@@ -31,6 +31,12 @@ add_executable(gridstride_tests
   algorithm/transpose_test.cu
   algorithm/gpu_only_test.cu
   algorithm/reduce_rows_test.cu
+  algorithm/scan_test.cu
+  algorithm/scan_rows_test.cu
+  algorithm/reduce_segments_test.cu
+  algorithm/permute_test.cu
+  algorithm/stencil_test.cu
+  algorithm/same_bits_test.cu
   device/collectives_test.cu
   device/grid_stride_test.cu
   device/tile_test.cu
@@ -41,6 +47,7 @@ add_executable(gridstride_tests
   core/overlap_test.cpp
   core/view_test.cpp
   examples/matrix_market_test.cpp
+  examples/netpbm_test.cpp
   examples/npy_test.cpp)
 if(GRIDSTRIDE_BACKEND STREQUAL emulator)
   target_sources(gridstride_tests PRIVATE emulator/emulator_test.cu)

@@ -3,10 +3,16 @@
 
 #include <gridstride/algorithm/copy.cuh>
 #include <gridstride/algorithm/for_each.cuh>
+#include <gridstride/algorithm/permute.cuh>
 #include <gridstride/algorithm/reduce.cuh>
 #include <gridstride/algorithm/reduce_rows.cuh>
+#include <gridstride/algorithm/reduce_segments.cuh>
+#include <gridstride/algorithm/scan.cuh>
+#include <gridstride/algorithm/scan_rows.cuh>
+#include <gridstride/algorithm/stencil.cuh>
 #include <gridstride/algorithm/transform.cuh>
 #include <gridstride/algorithm/transpose.cuh>
+#include <gridstride/algorithm/transpose_in_place.cuh>
 #include <gridstride/core/batched.hpp>
 #include <gridstride/core/computed.hpp>
 #include <gridstride/core/conjugated.hpp>

@@ -82,23 +82,3 @@ TEST_CASE("reduce takes a lambda, a strided range and large elements") {
   CHECK(test::same_bits(gs::reduce(gs::device_buffer(records), records[5], test::join_records{}),
                         expected));
 }
-
-TEST_CASE("A sum has the same bits on every run and at every alignment", "[many]") {
-  constexpr index_t n = 250000;
-  const gs::device_buffer<double> tenths(n + 1, 0.1);
-  const double first = gs::sum(tenths.span().subspan(0, n));
-  CHECK(std::abs(first - 25000) < 1e-9);
-  for (int run = 0; run < 100; ++run) CHECK(gs::sum(tenths.span().subspan(run % 2, n)) == first);
-}
-
-// The constants change only when the default tile does.
-TEST_CASE("A sum has the same bits on every GPU and in the emulator") {
-  const auto x = test::random(1).reals<float>(100003);
-  const gs::device_buffer in(x);
-  const double sum = std::accumulate(x.begin(), x.end(), 0.0);
-  const double squares = std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
-  CHECK(std::abs(gs::sum(in) - sum) < 1e-4);
-  CHECK(std::abs(gs::dot(in, in) - squares) < 1e-2);
-  CHECK(gs::sum(in) == 0x1.bdbf2ep7F);
-  CHECK(gs::dot(in, in) == 0x1.05b4aep15F);
-}

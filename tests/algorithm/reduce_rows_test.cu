@@ -32,10 +32,66 @@ void check_rows(Storage m) {
   CHECK(out.to_host() == most);
 }
 
+/// Sums, which may be reordered, and compositions, which may not.
+template <class Storage>
+void check_folds(Storage m) {
+  CAPTURE(Storage::by_rows, m.rows, m.cols, m.padding);
+  const auto numbers = test::random(1).integers<std::int16_t>(m.size(), 30000);
+  const auto maps = test::affine_maps(m.size());
+  const test::affine init(3, 5);
+  std::vector<std::int64_t> sums(test::at(m.rows), 7);
+  std::vector<test::affine> composed(test::at(m.rows), init);
+  for (index_t r = 0; r < m.rows; ++r) {
+    for (index_t c = 0; c < m.cols; ++c) {
+      sums[test::at(r)] += numbers[m(r, c)];
+      composed[test::at(r)] = test::then{}(composed[test::at(r)], maps[m(r, c)]);
+    }
+  }
+
+  test::guarded on_numbers(numbers, m.padding);
+  test::guarded on_maps(maps, m.padding);
+  test::guarded got_sums(test::random(2).patterns<std::int64_t>(m.rows));
+  test::guarded got_composed(test::affine_maps(m.rows));
+  gs::reduce_rows(m.matrix(on_numbers), got_sums.span(), 7, gs::plus{});
+  gs::reduce_cols(m.matrix(on_maps).transposed(), got_composed.span(), init, test::then{});
+  CHECK_SAME(got_sums.to_host(), sums);
+  CHECK_SAME(got_composed.to_host(), composed);
+}
+
 }  // namespace
 
+TEST_CASE("Rows and columns fold in order at every width", "[many]") {
+  for (const index_t cols : {0, 1, 3, 15, 16, 33, 64, 65, 128, 129, 1023, 1024, 2049, 20001}) {
+    for (const index_t rows :
+         {index_t{1}, index_t{5},
+          (gs::emulated ? 5000 : 3000000) / (cols + 1) + 66 * (cols < 2000 ? 1 : 0)}) {
+      check_folds(test::by_rows{rows, cols, cols % 3});
+      check_folds(test::by_cols{rows, cols, rows % 2});
+    }
+  }
+}
+
+TEST_CASE("Columns of a computed matrix fold, and so do large elements") {
+  gs::device_buffer<int> out(3);
+  gs::reduce_cols(gs::computed<int>(1000, 3, [] __device__(index_t r, index_t c) { return r * c; }),
+                  out, 0, gs::plus{});
+  CHECK(out.to_host() == std::vector{0, 499500, 999000});
+  CHECK_REFUSED(gs::reduce_cols(gs::row_major(out, 1, 3), out, 0, gs::plus{}), "reduce_cols",
+                "overlaps");
+
+  using large = test::record<std::uint32_t, 40>;
+  const auto records = test::random(1).patterns<large>(2 * 70);
+  std::vector<large> expected(2, records[9]);
+  for (std::size_t i = 0; i < records.size(); ++i)
+    expected[i % 2] = test::join_records{}(expected[i % 2], records[i]);
+  const gs::device_buffer in(records);
+  gs::device_buffer<large> joined(2);
+  gs::reduce_cols(gs::row_major(in, 70, 2), joined, records[9], test::join_records{});
+  CHECK_SAME(joined.to_host(), expected);
+}
+
 TEST_CASE("Row extremes match a loop on the host at every width") {
-  for (const index_t cols : {1, 8, 31, 32, 33, 256, 257, 1023, 1024, 5001}) {
+  for (const index_t cols : {1, 8, 31, 32, 33, 256, 257, 1023, 1024, 9001}) {
     for (const index_t rows : {index_t{0}, index_t{1}, 9000 / cols + 2}) {
       check_rows(test::by_rows{rows, cols, cols % 3});
       check_rows(test::by_cols{rows, cols, 1});

@@ -30,8 +30,11 @@ using kilobyte = test::record<int, 256>;
 
 TEST_CASE("transpose is right on both sides of a tile's edge") {
   for (const index_t rows : {0, 1, 63, 64, 65, 121, 128, 200}) {
-    for (const index_t cols : {0, 1, 64, 129})
+    for (const index_t cols : {0, 1, 64, 129}) {
       check_transpose<float>(test::by_rows{rows, cols}, test::by_rows{cols, rows});
+      check_transpose<float, gs::tile<64, 64>>(test::by_rows{rows, cols},
+                                               test::by_rows{cols, rows});
+    }
   }
 }
 

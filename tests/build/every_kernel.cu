@@ -51,6 +51,26 @@ void matrices(gs::row_major_view<float> a, gs::col_major_view<float> b,
   gs::gemm(wide, wide, wide);
 }
 
+void scans_and_stencils(gs::span<float> x, gs::span<double> wide, gs::span<int> offsets,
+                        gs::row_major_view<float> a, gs::row_major_view<std::uint8_t> bytes) {
+  gs::inclusive_scan(x, x, gs::plus{});
+  gs::exclusive_scan(wide, wide, 0, gs::plus{});
+  gs::inclusive_scan_cols(a, a, gs::plus{});
+  gs::reduce_segments(x, offsets, x, 0, gs::plus{});
+  gs::reduce_rows(a, x, 0, gs::plus{});
+  gs::reduce_cols(a, x, 0, keep_last{});
+  gs::transpose(bytes, bytes);
+  gs::transpose_in_place(a);
+  gs::permute(x, x, gs::extents{2, 3, 4}, {2, 0, 1});
+  gs::stencil<1>(x, x, gs::extents{2, 3, 4}, gs::boundary::wrap,
+                 [] __device__(gs::neighbors<float, 3> at) {
+                   return at(1, 0, 0) + at(-1, 0, 0) + at(0, 1, 1) - at(0, 0, 0);
+                 });
+  gs::stencil<2>(
+      a, a.transposed(), gs::boundary::constant(0),
+      [] __device__(gs::neighbors<float, 2> at, gs::index_t, gs::index_t) { return at(2, -2); });
+}
+
 void tensor_cores(gs::row_major_view<__nv_bfloat16> a, gs::col_major_view<__half> b,
                   gs::row_major_view<float> c, gs::row_major_view<std::int8_t> bytes,
                   gs::row_major_view<std::int32_t> sums) {

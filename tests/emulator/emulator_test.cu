@@ -87,6 +87,21 @@ TEST_CASE("An emulated thread may spin on another of its block") {
         }) == std::vector{0, 1, 2});
 }
 
+TEST_CASE("An emulated block may wait for a later one, and keeps its own shared memory") {
+  std::vector<unsigned> seen(3);
+  unsigned turn = 2;
+  constexpr auto in_reverse = [](unsigned* next, unsigned* out) {
+    __shared__ unsigned mine;
+    mine = blockIdx.x + 10;
+    while (atomicAdd(next, 0U) != blockIdx.x) {
+    }
+    out[blockIdx.x] = mine;
+    atomicSub(next, 1U);
+  };
+  gs::launch(+in_reverse, {.grid = 3, .block = 1}, &turn, seen.data());
+  CHECK(seen == std::vector{10U, 11U, 12U});
+}
+
 TEST_CASE("A block that cannot go on says why") {
   test::check_mentions(fault_of(64,
                                 [](int i) {

@@ -3,6 +3,8 @@
 
 #include <gridstride/algorithm/copy.cuh>
 #include <gridstride/algorithm/for_each.cuh>
+#include <gridstride/algorithm/permuting_kernel.cuh>
+#include <gridstride/algorithm/transpose_words.cuh>
 #include <gridstride/algorithm/transposing_kernel.cuh>
 #include <gridstride/core/batched.hpp>
 #include <gridstride/core/overlap.hpp>
@@ -11,6 +13,17 @@
 
 namespace gridstride {
 namespace detail {
+
+/// Whether square tiles would be mostly full.
+template <class T>
+bool fills_square_tiles(extents<2> shape) {
+  constexpr int side = transpose_tuning<T>::side;
+  const auto filled = [](index_t n) {
+    return static_cast<double>(n) / static_cast<double>(round_up(n, side));
+  };
+  return filled(shape[0]) * filled(shape[1]) >= 0.7;
+}
+
 inline namespace GRIDSTRIDE_TARGET {
 
 /// Copies between batches of one layout.
@@ -19,6 +32,26 @@ __global__ void batch_copy_kernel(row_major_batch<const T> in, row_major_batch<T
   begin_kernel();
   for (const auto [batch, r, c] : grid_stride(extents{out.count(), out.rows(), out.cols()}))
     out[batch](r, c) = in[batch](r, c);
+}
+
+/// `out(c, r) = in(r, c)`, for views that have been checked.
+template <class Tile, class T>
+void run_transpose(const char* call, row_major_batch<const T> in, row_major_batch<T> out,
+                   const exec& on) {
+  if (out.empty()) return;
+  if constexpr (std::same_as<Tile, default_tile> && permutable<T>) {
+    if (!fills_square_tiles<T>(in.shape())) {
+      axis_list axes;
+      axes.add({in.cols(), 1, out.first().ld()});
+      axes.add({in.rows(), in.first().ld(), 1});
+      axes.add({in.count(), in.stride(), out.stride()});
+      return run_permuting(call, in.first().data(), out.first().data(), axes, on);
+    }
+    if constexpr (sizeof(T) <= 2) {
+      if (has_whole_words(in) && has_whole_words(out)) return transpose_words(call, in, out, on);
+    }
+  }
+  run_transposing<Tile>(call, in, out, identity{}, on);
 }
 
 }  // namespace GRIDSTRIDE_TARGET
@@ -44,8 +77,7 @@ void transpose(const A& a, const B& b, const exec& on = {}) {
 
   // Between opposite layouts the elements keep their order in memory.
   if constexpr (A::is_row_major == B::is_row_major) {
-    detail::run_transposing<Tile>(call, detail::as_stored(in), detail::as_stored(out),
-                                  detail::identity{}, on);
+    detail::run_transpose<Tile>(call, detail::as_stored(in), detail::as_stored(out), on);
   } else if constexpr (stored_matrix<B>) {
     detail::run_map<default_tile>(call, on, detail::identity{}, b, in.first().transposed());
   } else if (!out.empty()) {

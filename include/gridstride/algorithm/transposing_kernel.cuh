@@ -56,9 +56,6 @@ struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
   }
 };
 
-template <class T>
-using row_major_batch = batched_view<T, layout::row_major>;
-
 inline namespace GRIDSTRIDE_TARGET {
 
 /// Sets `out(c, r) = f(in(r, c))` for the tile at `(r0, c0)`. `Whole` says that it has no edge.

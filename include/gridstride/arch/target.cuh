@@ -22,6 +22,13 @@ constexpr bool has_mma = true;
 constexpr bool has_mma = false;
 #endif
 
+/// The threads that an SM can hold, as far as a launch bound needs to know.
+#if __CUDA_ARCH__ >= 800
+constexpr int max_resident_threads = 1536;
+#else
+constexpr int max_resident_threads = 1024;
+#endif
+
 /// Whether any pass of this translation unit could have wgmma. This is the same in all of them.
 constexpr bool may_have_wgmma = [] {
   bool found = false;

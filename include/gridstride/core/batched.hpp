@@ -70,6 +70,9 @@ __host__ __device__ constexpr batched_view<T, Layout> batched(matrix_view<T, Lay
 
 namespace detail {
 
+template <class T>
+using row_major_batch = batched_view<T, layout::row_major>;
+
 template <class M>
 inline constexpr bool is_batched = false;
 template <class T, layout L>

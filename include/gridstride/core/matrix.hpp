@@ -135,6 +135,19 @@ __host__ __device__ constexpr row_major_view<T> as_stored(matrix_view<T, L> m) {
   else return m.transposed();
 }
 
+template <class M>
+struct transposed_elements {
+  __device__ typename M::value_type operator()(index_t r, index_t c) const { return m(c, r); }
+  M m;
+};
+
+/// The transpose of a stored or computed matrix.
+template <class M>
+auto transpose_of(const M& m) {
+  if constexpr (is_matrix_view<M>) return m.transposed();
+  else return computed<typename M::value_type>(m.cols(), m.rows(), transposed_elements<M>{m});
+}
+
 /// A buffer that outlives the expression that names it.
 template <class R>
 concept matrix_storage =

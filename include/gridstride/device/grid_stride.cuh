@@ -85,6 +85,12 @@ __device__ stride_range<Space> across_grid(index_t count, Space space) {
   return {block_rank() * block_size() + thread_rank(), grid_size() * block_size(), count, space};
 }
 
+/// The point of `shape` for this block, in a grid that has a block for each.
+template <int Rank>
+__device__ coordinates<Rank> this_block(extents<Rank> shape) {
+  return shaped_space<Rank>{shape}(blockIdx.x);
+}
+
 }  // namespace detail
 
 /// The grid's threads share `[0, n)`, neighbours taking neighbouring indices. Any grid and block

@@ -22,6 +22,13 @@ namespace detail {
 
 inline constexpr std::size_t max_static_shared_bytes = 48 << 10;
 
+/// Room for `Count` of any `T`, which may be declared `__shared__` since it runs no constructor.
+template <class T, int Count>
+struct raw_storage {
+  __device__ T* data() { return reinterpret_cast<T*>(bytes); }
+  alignas(T) unsigned char bytes[sizeof(T) * static_cast<std::size_t>(Count)];
+};
+
 /// One array for each size and alignment, however many operators and types a kernel uses it with.
 template <std::size_t Bytes, std::size_t Alignment>
 __device__ void* static_shared() {

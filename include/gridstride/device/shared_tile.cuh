@@ -73,6 +73,10 @@ constexpr bool runs_along_rows = [] {
   else return true;
 }();
 
+// A computed matrix most likely reads memory along its own rows.
+template <class T, class M>
+constexpr bool runs_along_rows<computed_matrix<T, transposed_elements<M>>> = false;
+
 /// Whether the `rows` by `cols` cells at `(r, c)` all lie in `m`.
 template <class M>
 __device__ __forceinline__ bool contains(const M& m, index_t r, index_t c, int rows = 1,

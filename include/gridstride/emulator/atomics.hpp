@@ -27,6 +27,7 @@ T atomic_update(T* address, T operand, F update) {
     next = update(seen);
   } while (
       !__atomic_compare_exchange(address, &seen, &next, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED));
+  block::current().note_atomic();
   if (bits_of(seen) == bits_of(next)) {
     block::current().poll(reinterpret_cast<std::uintptr_t>(address), bits_of(operand));
   } else {

@@ -25,6 +25,18 @@ inline std::string to_string(uint3 v) {
   return "(" + std::to_string(v.x) + ", " + std::to_string(v.y) + ", " + std::to_string(v.z) + ")";
 }
 
+/// The rest of a launch, as one block sees it.
+class other_blocks {
+ public:
+  enum class news { none, some_finished, launch_failed };
+
+  /// Returns when it is the calling block's turn again.
+  virtual news let_run() = 0;
+
+ protected:
+  ~other_blocks() = default;
+};
+
 class block {
   using status = gpu_thread::status;
 
@@ -36,7 +48,7 @@ class block {
   }
 
   /// Runs the block that `blockIdx` and `blockDim` describe. Returns why it failed, or nothing.
-  std::string run(kernel_call call, void* dynamic_shared) {
+  std::string run(kernel_call call, void* dynamic_shared, other_blocks& others) {
     call_ = call;
     dynamic_shared_ = dynamic_shared;
     start_threads();
@@ -44,6 +56,7 @@ class block {
       self_ = next_ready();
       threadIdx = self_->index;
       self_->stack.resume();
+      if (std::exchange(yields_, false)) give_way(others);
     }
     if (fault_.empty() && exited_ < size_) fault_ = "deadlock: no thread can go on" + census();
     if (!fault_.empty()) abandon_threads();
@@ -101,14 +114,21 @@ class block {
   void poll(std::uint64_t address, std::uint64_t operand) {
     const std::array<std::uint64_t, 2> key{address, operand};
     if (std::exchange(self_->last_poll, key) != key) note_progress();
-    if (++idle_polls_ > max_idle_polls) {
-      fail("spins on memory that no running thread changes (blocks run one after another)");
-    }
+    if (++idle_polls_ > max_idle_polls) fail("spins on memory that no resident block changes");
+    yields_ = idle_polls_ % polls_per_turn == 0;
     wake(*self_);
     self_->stack.suspend();
   }
 
   void note_progress() { idle_polls_ = 0; }
+
+  /// Blocks meet through atomics, so after its first a block lets others overtake it.
+  void note_atomic() {
+    if (std::exchange(has_met_others_, true)) return;
+    yields_ = true;
+    wake(*self_);
+    self_->stack.suspend();
+  }
 
   /// Ends the launch with an error.
   [[noreturn]] void fail(std::string reason) {
@@ -123,6 +143,7 @@ class block {
   };
 
   static constexpr int max_idle_polls = 1 << 23;
+  static constexpr int polls_per_turn = 1 << 10;
 
   static void thread_main() {
     block& owner = current();
@@ -148,6 +169,12 @@ class block {
     fault_ = std::move(reason.insert(0, "thread " + to_string(self_->index) + ": "));
   }
 
+  void give_way(other_blocks& others) {
+    const other_blocks::news news = others.let_run();
+    if (news == other_blocks::news::some_finished) note_progress();
+    if (news == other_blocks::news::launch_failed) fault_ = "another block failed";
+  }
+
   gpu_thread& thread(int rank) { return threads_[static_cast<std::size_t>(rank)]; }
 
   void start_threads() {
@@ -157,6 +184,7 @@ class block {
     }
     exited_ = barrier_arrivals_ = barrier_votes_ = idle_polls_ = 0;
     ready_first_ = ready_count_ = 0;
+    has_met_others_ = false;
     for (warp& team : warps_) team.waiting = 0;
     int rank = 0;
     for (unsigned z = 0; z < blockDim.z; ++z) {
@@ -235,6 +263,8 @@ class block {
   int barrier_votes_ = 0;
   int barrier_result_ = 0;
   int idle_polls_ = 0;
+  bool has_met_others_ = false;
+  bool yields_ = false;
 };
 
 }  // namespace gridstride::detail::emulator

@@ -21,6 +21,7 @@ namespace gridstride::detail::emulator {
 /// What the emulated device reports and enforces. Change it only while no CUDA call is running.
 struct device_model {
   int multiprocessors = 4;
+  bool reverse_blocks = false;  // whether the last block of a grid starts first
   int default_shared_bytes = 48 << 10;
   int max_shared_bytes = 227 << 10;
   std::size_t memory_bytes = std::size_t{8} << 30;

@@ -1,15 +1,11 @@
 // Launching a kernel, and the CUDA runtime's calls that describe one.
 #pragma once
 
-#include <gridstride/emulator/block.hpp>
 #include <gridstride/emulator/device_api.hpp>
+#include <gridstride/emulator/grid.hpp>
 
 #include <climits>
 #include <cstddef>
-#include <cstring>
-#include <memory>
-#include <mutex>
-#include <new>
 #include <string>
 
 namespace gridstride::detail::emulator {
@@ -18,44 +14,22 @@ inline bool is_valid(const cudaLaunchConfig_t& config) {
   const auto within = [](unsigned long long n, int most) {
     return n >= 1 && n <= static_cast<unsigned>(most);
   };
-  const dim3 grid = config.gridDim;
+  const dim3 blocks = config.gridDim;
   const dim3 shape = config.blockDim;
-  return within(grid.x, INT_MAX) && within(grid.y, max_grid_y_z) && within(grid.z, max_grid_y_z) &&
-         within(1ULL * shape.x * shape.y, max_block_threads) && within(shape.z, max_block_z) &&
+  return within(blocks.x, INT_MAX) && within(blocks.y, max_grid_y_z) &&
+         within(blocks.z, max_grid_y_z) && within(1ULL * shape.x * shape.y, max_block_threads) &&
+         within(shape.z, max_block_z) &&
          within(1ULL * shape.x * shape.y * shape.z, max_block_threads) &&
          config.dynamicSmemBytes <= static_cast<std::size_t>(model.max_shared_bytes);
 }
 
-/// Held while a kernel runs: two host threads may launch on one stream, and expect its order.
-inline std::mutex kernel_mutex;
-
-/// Runs every block, one after another. The first fault ends the launch, and becomes the text of
-/// `cudaErrorLaunchFailure`.
+/// The first fault ends the launch, and becomes the text of `cudaErrorLaunchFailure`.
 inline cudaError_t run_grid(const cudaLaunchConfig_t& config, kernel_call call) {
   if (!is_valid(config)) return failure(cudaErrorInvalidConfiguration);
-  const std::lock_guard lock(kernel_mutex);
-
-  // Exactly the size asked for, so that AddressSanitizer sees an overflow.
-  constexpr std::align_val_t alignment{1024};
-  const auto release = [](void* p) { ::operator delete(p, alignment); };
-  const std::unique_ptr<void, decltype(release)> shared(
-      ::operator new(config.dynamicSmemBytes, alignment), release);
-
-  gridDim = config.gridDim;
-  blockDim = config.blockDim;
-  for (unsigned z = 0; z < gridDim.z; ++z) {
-    for (unsigned y = 0; y < gridDim.y; ++y) {
-      for (unsigned x = 0; x < gridDim.x; ++x) {
-        blockIdx = {x, y, z};
-        std::memset(shared.get(), poison, config.dynamicSmemBytes);
-        const std::string fault = block::current().run(call, shared.get());
-        if (fault.empty()) continue;
-        errors().kernel_fault = "in block " + to_string(blockIdx) + ", " + fault;
-        return failure(cudaErrorLaunchFailure);
-      }
-    }
-  }
-  return cudaSuccess;
+  const std::string fault = grid::instance().run(config, call);
+  if (fault.empty()) return cudaSuccess;
+  errors().kernel_fault = fault;
+  return failure(cudaErrorLaunchFailure);
 }
 
 /// Calls `kernel(args...)` on every thread of the grid, each with its own copy of the arguments.

@@ -17,6 +17,9 @@
 #undef __shared__
 #define __shared__ thread_local
 
+#undef __grid_constant__
+#define __grid_constant__
+
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 

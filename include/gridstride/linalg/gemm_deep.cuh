@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(Tiling::threads, 2)
   const index_t first = blockIdx.y * length;
   const index_t k = lesser(length, a.cols() - first);
   begin_kernel();
-  const auto [batch, row, col] = shaped_space<3>{tiles}(blockIdx.x);
+  const auto [batch, row, col] = this_block(tiles);
   const product_tile<Acc, Tiling> product(
       a[batch].block(0, first, a.rows(), k), b[batch].block(first, 0, k, b.cols()), Algebra{},
       row * deep_tuning::side, col * deep_tuning::side, thread_x(), dynamic_shared<Acc>());

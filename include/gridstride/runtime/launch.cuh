@@ -122,6 +122,16 @@ void enqueue(const char* call, void (*kernel)(Params...), index_t blocks, int th
                  {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
 }
 
+/// The same for a kernel that has no such loop, out of which the compiler would hoist so many
+/// addresses that few blocks would fit on an SM. A grid that is too large is refused.
+template <class... Params>
+void enqueue_all(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
+                 std::size_t shared_bytes, const exec& on,
+                 const std::type_identity_t<Params>&... args) {
+  checked_launch(call, {.early = true}, kernel, {blocks, threads, shared_bytes, on.stream()},
+                 args...);
+}
+
 /// The same for a kernel whose time is that of the SM with the most blocks. If it started early,
 /// its blocks would crowd onto the SMs that came free first.
 template <class... Params>

@@ -15,7 +15,7 @@ namespace gridstride::detail {
 /// `counter_bytes` zero and leaves them so; the rest is dirty.
 class stream_workspace {
  public:
-  static constexpr std::size_t counter_bytes = 1024;
+  static constexpr std::size_t counter_bytes = 16 << 10;
   static constexpr std::size_t data_bytes = 128 << 10;
 
   /// The workspace of `stream`, which is not being captured; null if too many streams have one.

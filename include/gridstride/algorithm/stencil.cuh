@@ -1,0 +1,58 @@
+// Computing each element from its neighbours.
+#pragma once
+
+#include <gridstride/algorithm/neighbors.cuh>
+#include <gridstride/algorithm/stencil_kernel.cuh>
+#include <gridstride/core/overlap.hpp>
+#include <gridstride/core/range.hpp>
+
+namespace gridstride {
+inline namespace GRIDSTRIDE_TARGET {
+
+/// Sets each element of `out` to `f(at, [z, [y,]] x)`, or to `f(at)`, where `at` is the
+/// `neighbors` of that point in `in`, up to `Radius` away along each dimension. `edges` is one of
+/// `boundary`. Throws `argument_error` if a size is not that of `shape`, or they overlap.
+template <int Radius, detail::range_argument In, detail::range_argument Out, int Rank,
+          device_callable F>
+  requires(Radius >= 0 && Rank <= 3)
+void stencil(In&& in, Out&& out, const extents<Rank>& shape,
+             const detail::any_boundary<range_value_t<In>>& edges, F f, const exec& on = {}) {
+  constexpr const char* call = "stencil";
+  const auto from = view_of(in);
+  const auto to = view_of(out);
+  detail::require_writable<view_t<Out>>();
+  detail::require(from.size() == shape.size() && to.size() == shape.size(), call, "the shape ",
+                  shape, " has ", shape.size(), " elements, the input ", from.size(),
+                  " and the output ", to.size());
+  detail::require_distinct_elements(call, to);
+  detail::require_disjoint(call, from, to);
+
+  const auto size = [&](int dimension) { return dimension < 0 ? 1 : shape[dimension]; };
+  using problem = detail::stencil_problem<Radius, Rank, false, view_t<In>, view_t<Out>, F>;
+  detail::run_stencil(problem{from, to, {size(Rank - 3), size(Rank - 2), size(Rank - 1)}, edges, f},
+                      on);
+}
+
+/// The same over matrices of any layouts, with `f(at, row, col)`.
+template <int Radius, matrix In, stored_matrix Out, device_callable F>
+  requires(Radius >= 0)
+void stencil(const In& in, const Out& out,
+             const detail::any_boundary<typename In::value_type>& edges, F f, const exec& on = {}) {
+  detail::require_writable<Out>();
+  detail::require(in.shape() == out.shape(), "stencil", "the input is ", in.shape(),
+                  " and the output ", out.shape());
+  detail::require_disjoint("stencil", in, out);
+
+  const auto to = detail::as_stored(out);
+  const auto from = [&] {
+    if constexpr (Out::is_row_major) return in;
+    else return detail::transpose_of(in);
+  }();
+  using problem =
+      detail::stencil_problem<Radius, 2, !Out::is_row_major, std::remove_const_t<decltype(from)>,
+                              std::remove_const_t<decltype(to)>, F>;
+  detail::run_stencil(problem{from, to, {1, to.rows(), to.cols()}, edges, f}, on);
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace gridstride

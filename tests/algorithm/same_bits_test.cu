@@ -1,0 +1,115 @@
+// Sums and scans give the same bits on every run, every GPU and the emulator.
+#include "support/data.hpp"
+
+#include <gridstride/algorithm/reduce.cuh>
+#include <gridstride/algorithm/reduce_rows.cuh>
+#include <gridstride/algorithm/scan.cuh>
+#include <gridstride/algorithm/scan_rows.cuh>
+
+#include <cmath>
+#include <limits>
+
+namespace {
+
+constexpr index_t rows = 30;
+constexpr index_t cols = 10007;
+
+template <class T>
+struct results {
+  results() {
+    for (T& v : values) v /= 3;  // so that every bit is in use
+    const gs::device_buffer in(values);
+    gs::device_buffer<T> out(rows * cols);
+    sum = gs::sum(in);
+    squares = gs::dot(in, in);
+    gs::inclusive_scan(in, out, gs::plus{});
+    scan = out.to_host();
+    gs::inclusive_scan_rows(gs::row_major(in, rows, cols), gs::row_major(out, rows, cols),
+                            gs::plus{});
+    row_scans = out.to_host();
+    gs::reduce_rows(gs::row_major(in, rows, cols), out.span().subspan(0, rows), 0, gs::plus{});
+    gs::reduce_cols(gs::col_major(in, cols, rows).block(0, 0, 100, rows),
+                    out.span().subspan(rows, rows), 0, gs::plus{});
+    gs::reduce_cols(gs::row_major(in, cols, rows), out.span().subspan(2 * rows, rows), 0,
+                    gs::plus{});
+    line_sums = gs::to_host(out.span().subspan(0, 3 * rows));
+  }
+
+  std::vector<T> values = test::random(1).reals<T>(rows * cols);
+  T sum;
+  T squares;
+  std::vector<T> scan;
+  std::vector<T> row_scans;
+  std::vector<T> line_sums;
+};
+
+/// FNV-1a.
+template <class T>
+std::uint32_t hash_of(const std::vector<T>& values) {
+  std::uint32_t hash = 2166136261U;
+  const auto* const bytes = reinterpret_cast<const unsigned char*>(values.data());
+  for (std::size_t i = 0; i < values.size() * sizeof(T); ++i) hash = (hash ^ bytes[i]) * 16777619U;
+  return hash;
+}
+
+}  // namespace
+
+// The constants change only when a default tile does.
+TEST_CASE("Sums and scans have the same bits on every GPU and in the emulator") {
+  const results<float> single;
+  CHECK(single.sum == 0x1.0e0c32p+7F);
+  CHECK(single.squares == 0x1.5caa66p+13F);
+  CHECK(hash_of(single.scan) == 0xf6614ff6U);
+  CHECK(hash_of(single.row_scans) == 0x14fae05dU);
+  CHECK(hash_of(single.line_sums) == 0x74b68ac1U);
+
+  const results<double> wide;
+  CHECK(wide.sum == 0x1.0e0c35784bfffp+7);
+  CHECK(wide.squares == 0x1.5caa640646adep+13);
+  CHECK(hash_of(wide.scan) == 0x416f9606U);
+  CHECK(hash_of(wide.row_scans) == 0x522fd848U);
+  CHECK(hash_of(wide.line_sums) == 0x614748a5U);
+}
+
+TEMPLATE_TEST_CASE("Those sums and scans are close to ones in higher precision", "", float,
+                   double) {
+  const results<TestType> got;
+  long double sum = 0;
+  long double squares = 0;
+  long double worst = 0;
+  std::vector<long double> lines(3 * rows);
+  const auto note = [&](TestType value, long double exact) {
+    worst = std::isnan(value) ? INFINITY : std::max(worst, std::abs(value - exact));
+  };
+  for (std::size_t i = 0; i < got.values.size(); ++i) {
+    const long double x = got.values[i];
+    squares += x * x;
+    note(got.scan[i], sum += x);
+    note(got.row_scans[i], lines[i / cols] += x);
+    if (i % cols < 100) lines[rows + i / cols] += x;
+    lines[2 * rows + i % rows] += x;
+  }
+  note(got.sum, sum);
+  for (std::size_t i = 0; i < lines.size(); ++i) note(got.line_sums[i], lines[i]);
+
+  // The sums reach about 100.
+  constexpr long double epsilon = std::numeric_limits<TestType>::epsilon();
+  CHECK(worst < 2000 * epsilon);
+  CHECK(std::abs(got.squares - squares) < 4 * epsilon * squares);
+}
+
+TEST_CASE("Sums and scans have the same bits on every run and at every alignment", "[many]") {
+  constexpr index_t n = 250000;
+  const gs::device_buffer<double> tenths(n + 1, 0.1);
+  gs::device_buffer<double> out(n);
+  const double sum = gs::sum(tenths.span().subspan(0, n));
+  gs::inclusive_scan(tenths.span().subspan(0, n), out, gs::plus{});
+  const std::vector<double> scan = out.to_host();
+  CHECK(std::abs(sum - 25000) < 1e-9);
+  CHECK(std::abs(scan.back() - 25000) < 1e-9);
+  for (int run = 0; run < (gs::emulated ? 4 : 100); ++run) {
+    CHECK(gs::sum(tenths.span().subspan(run % 2, n)) == sum);
+    gs::inclusive_scan(tenths.span().subspan(run % 2, n), out, gs::plus{});
+    CHECK_SAME(out.to_host(), scan);
+  }
+}

@@ -1,0 +1,57 @@
+#include "support/data.hpp"
+
+#include <gridstride/algorithm/scan_rows.cuh>
+
+namespace {
+
+using test::by_cols;
+using test::by_rows;
+
+template <class In, class Out>
+void check_rows(In from, Out to) {
+  CAPTURE(In::by_rows, Out::by_rows, from.rows, from.cols, from.padding, to.padding);
+  const auto maps = test::affine_maps(from.size());
+  auto expected = test::affine_maps(to.size());
+  test::guarded in(maps, from.padding);
+  test::guarded out(expected);
+  for (index_t r = 0; r < from.rows; ++r) {
+    for (index_t c = 0; c < from.cols; ++c) {
+      expected[to(r, c)] =
+          c == 0 ? maps[from(r, c)] : test::then{}(expected[to(r, c - 1)], maps[from(r, c)]);
+    }
+  }
+  gs::inclusive_scan_rows(from.matrix(in), to.matrix(out), test::then{});
+  CHECK_SAME(out.to_host(), expected);
+
+  if constexpr (std::is_same_v<In, Out>) {
+    auto in_place = maps;
+    for (index_t i = 0; i < from.rows * from.cols; ++i)
+      in_place[from(i / from.cols, i % from.cols)] = expected[to(i / from.cols, i % from.cols)];
+    gs::inclusive_scan_cols(from.matrix(in).transposed(), from.matrix(in).transposed(),
+                            test::then{});
+    CHECK_SAME(in.to_host(), in_place);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("Rows and columns scan in order at every width", "[many]") {
+  for (const index_t cols : {0, 1, 3, 16, 33, 1000, 4096, 4097, 32767, 32768, 140001}) {
+    const index_t rows = (gs::emulated ? 9000 : 2000000) / (cols + 1) + 2;
+    check_rows(by_rows{rows, cols}, by_rows{rows, cols, cols % 2});
+    check_rows(by_rows{rows, cols, 1}, by_rows{rows, cols});
+    if (gs::emulated && cols > 5000) continue;
+    check_rows(by_cols{rows, cols, 2}, by_cols{rows, cols});
+    check_rows(by_cols{rows, cols}, by_rows{rows, cols});
+  }
+}
+
+TEST_CASE("Columns of a computed matrix scan into a wider type") {
+  gs::device_buffer<int> out(600);
+  const auto m =
+      gs::computed<std::uint8_t>(300, 2, [] __device__(index_t /*r*/, index_t c) { return c + 1; });
+  gs::inclusive_scan_cols(m, gs::row_major(out, 300, 2), gs::plus{});
+  CHECK(gs::to_host(out.span().subspan(596)) == std::vector{299, 598, 300, 600});
+  CHECK_REFUSED(gs::inclusive_scan_cols(m, gs::row_major(out, 2, 300), gs::plus{}),
+                "inclusive_scan_cols", "300x2", "2x300");
+}

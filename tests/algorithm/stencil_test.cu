@@ -1,0 +1,142 @@
+#include "support/data.hpp"
+
+#include <gridstride/algorithm/stencil.cuh>
+
+#include <array>
+#include <optional>
+
+namespace {
+
+using rule = gs::boundary::rule;
+using point = std::array<index_t, 3>;
+
+/// With no rule, the edges are the constant 9.
+constexpr std::optional<rule> all_edges[] = {rule::clamp, rule::wrap, rule::mirror, rule::skip, {}};
+
+/// Depends on the point, and on the place and order of each of some far and near neighbours.
+template <int Radius, class At>
+__host__ __device__ std::uint32_t mix(At at, index_t z, index_t y, index_t x) {
+  auto hash = static_cast<std::uint32_t>(z * 1000003 + y * 1009 + x);
+  for (int i = 0; i < 27; ++i)
+    hash = hash * 31 + at((i / 9 - 1) * Radius, (i / 3 % 3 - 1) * Radius, (i % 3 - 1) * Radius);
+  return hash * 31 + at(0, 0, Radius / 2);
+}
+
+template <int Radius>
+struct mixer {
+  template <class T>
+  __device__ std::uint32_t operator()(gs::neighbors<T, 1> at, index_t x) const {
+    return mix<Radius>([&](int, int, int dx) { return at(dx); }, 0, 0, x);
+  }
+  template <class T>
+  __device__ std::uint32_t operator()(gs::neighbors<T, 2> at, index_t y, index_t x) const {
+    return mix<Radius>([&](int, int dy, int dx) { return at(dy, dx); }, 0, y, x);
+  }
+  template <class T>
+  __device__ std::uint32_t operator()(gs::neighbors<T, 3> at, index_t z, index_t y,
+                                      index_t x) const {
+    return mix<Radius>(at, z, y, x);
+  }
+};
+
+/// `element(z, y, x)` is the input. An output that is skipped is empty.
+template <int Radius, class Element>
+std::optional<std::uint32_t> expected_at(point p, point sizes, int rank, std::optional<rule> edges,
+                                         Element element) {
+  bool skipped = false;
+  const auto at = [&](int dz, int dy, int dx) -> std::uint32_t {
+    point q{p[0] + (rank > 2 ? dz : 0), p[1] + (rank > 1 ? dy : 0), p[2] + dx};
+    for (std::size_t d = 0; d < 3; ++d) {
+      const index_t n = sizes[d];
+      if (q[d] >= 0 && q[d] < n) continue;
+      if (!edges) return 9;
+      skipped = skipped || edges == rule::skip;
+      const index_t bounce = std::abs(q[d]) % std::max<index_t>(2 * n - 2, 1);
+      q[d] = edges == rule::wrap     ? (q[d] % n + n) % n
+             : edges == rule::mirror ? (bounce < n ? bounce : 2 * n - 2 - bounce)
+                                     : std::clamp<index_t>(q[d], 0, n - 1);
+    }
+    return element(q[0], q[1], q[2]);
+  };
+  auto hash = static_cast<std::uint32_t>(p[0] * 1000003 + p[1] * 1009 + p[2]);
+  for (int i = 0; i < 27; ++i)
+    hash = hash * 31 + at((i / 9 - 1) * Radius, (i / 3 % 3 - 1) * Radius, (i % 3 - 1) * Radius);
+  hash = hash * 31 + at(0, 0, Radius / 2);
+  return skipped ? std::nullopt : std::optional(hash);
+}
+
+template <int Radius, class T, int Rank>
+void check_ranges(gs::extents<Rank> shape) {
+  const point sizes{Rank > 2 ? shape[0] : 1, Rank > 1 ? shape[std::max(Rank - 2, 0)] : 1,
+                    shape[Rank - 1]};
+  const auto values = test::random(1).patterns<T>(shape.size());
+  const auto element = [&](index_t z, index_t y, index_t x) {
+    return values[test::at((z * sizes[1] + y) * sizes[2] + x)];
+  };
+  for (const auto edges : all_edges) {
+    CAPTURE(Radius, sizes, edges ? static_cast<int>(*edges) : -1);
+    auto expected = test::random(2).patterns<std::uint32_t>(shape.size());
+    test::guarded in(values, 1);
+    test::guarded out(expected);
+    if (edges) gs::stencil<Radius>(in.span(), out.span(), shape, *edges, mixer<Radius>{});
+    else
+      gs::stencil<Radius>(in.span(), out.span(), shape, gs::boundary::constant(9), mixer<Radius>{});
+    for (index_t i = 0; i < shape.size(); ++i) {
+      const point p{i / sizes[2] / sizes[1], i / sizes[2] % sizes[1], i % sizes[2]};
+      expected[test::at(i)] =
+          expected_at<Radius>(p, sizes, Rank, edges, element).value_or(expected[test::at(i)]);
+    }
+    CHECK_SAME(out.to_host(), expected);
+  }
+}
+
+template <class In, class Out>
+void check_matrices(In from, Out to) {
+  const auto values = test::random(1).patterns<std::uint32_t>(from.size());
+  auto expected = test::random(2).patterns<std::uint32_t>(to.size());
+  test::guarded in(values);
+  test::guarded out(expected);
+  gs::stencil<2>(from.matrix(in), to.matrix(out), gs::boundary::mirror, mixer<2>{});
+  for (index_t i = 0; i < from.rows * from.cols; ++i) {
+    expected[to(i / to.cols, i % to.cols)] =
+        expected_at<2>({0, i / to.cols, i % to.cols}, {1, to.rows, to.cols}, 2, rule::mirror,
+                       [&](index_t, index_t y, index_t x) { return values[from(y, x)]; })
+            .value_or(0);
+  }
+  CHECK_SAME(out.to_host(), expected);
+}
+
+}  // namespace
+
+TEST_CASE("Stencils follow every boundary rule in one to three dimensions") {
+  for (const index_t n : {0, 1, 2, 4097}) check_ranges<3, std::uint32_t>(gs::extents{n});
+  for (const auto shape : {gs::extents{1, 5}, {65, 2}, {64, 129}})
+    check_ranges<2, std::uint8_t>(shape);
+  for (const auto shape : {gs::extents{1, 1, 1}, {2, 17, 3}, {18, 17, 66}})
+    check_ranges<1, std::uint32_t>(shape);
+  check_ranges<0, std::uint8_t>(gs::extents{3, 3});
+}
+
+TEST_CASE("Stencils take a radius that shrinks the tile, or that no tile can hold") {
+  check_ranges<5, std::uint32_t>(gs::extents{12, 13, 35});
+  check_ranges<20, std::uint32_t>(gs::extents{3, 42, 5});
+  check_ranges<70, std::uint32_t>(gs::extents{142, 143});
+}
+
+TEST_CASE("Stencils take matrices of any layouts, and a function of the neighbours alone") {
+  check_matrices(test::by_rows{70, 33, 1}, test::by_rows{70, 33, 2});
+  check_matrices(test::by_rows{33, 70}, test::by_cols{33, 70, 1});
+
+  gs::device_buffer<int> out(6);
+  const auto ramp =
+      gs::computed<int>(2, 3, [] __device__(index_t r, index_t c) { return 10 * r + c * c; });
+  const auto slope = [] __device__(gs::neighbors<int, 2> at) { return at(0, 1) - at(0, 0); };
+  gs::stencil<1>(ramp, gs::col_major(out, 2, 3), gs::boundary::clamp, slope, gs::stream());
+  CHECK(out.to_host() == std::vector{1, 1, 3, 3, 0, 0});
+  CHECK_REFUSED(gs::stencil<1>(ramp, gs::col_major(out, 3, 2), gs::boundary::clamp, slope),
+                "stencil", "2x3", "3x2");
+  CHECK_REFUSED(gs::stencil<1>(out, out, gs::extents{2, 3}, gs::boundary::wrap, slope), "stencil",
+                "overlaps");
+  CHECK_REFUSED(gs::stencil<1>(out, out, gs::extents{2, 2}, gs::boundary::wrap, slope), "stencil",
+                "2x2");
+}
