@@ -127,8 +127,8 @@ timing worst_width(const std::function<timing(std::uint32_t)>& at,
 /// The curve of docs/row_sums.svg.
 timing row_sums_cub() {
   return worst_width([](std::uint32_t cols) { return row_sums(cols, true); },
-                     {1, 3, 8, 16, 33, 64, 129, 256, 1000, 2049, 4096, 1 << 14, 1 << 16, 1 << 18,
-                      1 << 20, 1 << 22, 1 << 24, 1 << 26});
+                     {1, 3, 8, 16, 33, 64, 129, 200, 256, 1000, 2049, 4096, 1 << 14, 1 << 16,
+                      1 << 18, 1 << 20, 1 << 22, 1 << 24, 1 << 26});
 }
 
 /// One segment in the middle holds half of the elements, and the others have 0 to 64.

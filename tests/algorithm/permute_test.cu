@@ -1,4 +1,5 @@
 #include "support/data.hpp"
+#include "support/gpu.hpp"
 
 #include <gridstride/algorithm/permute.cuh>
 #include <gridstride/algorithm/transpose_in_place.cuh>
@@ -85,6 +86,17 @@ TEST_CASE("permute takes NumPy's axes, and refuses others") {
   CHECK_REFUSED(gs::permute(in, out, gs::extents{2, 3}, std::vector(9, 0)), "permute", "...");
   CHECK_REFUSED(gs::permute(in, out, gs::extents{2, 4}, {1, 0}), "permute", "8 elements");
   CHECK_REFUSED(gs::permute(out, out, gs::extents{2, 3}, {1, 0}), "permute", "overlaps");
+}
+
+TEST_CASE("A skinny transpose reaches across 2^32 elements", "[large]") {
+  test::skip_unless_free(12.5);
+  constexpr index_t n = (index_t{1} << 31) + 5;
+  gs::device_buffer<std::uint8_t> tall(3 * n, gs::uninitialized);
+  gs::device_buffer<std::uint8_t> wide(3 * n);
+  gs::copy(gs::computed<std::uint8_t>(3 * n, [] __device__(index_t i) { return i % 251; }), tall);
+  gs::permute(tall, wide, gs::extents{n, 3}, {1, 0});
+  CHECK(gs::to_host(gs::strided(wide.data() + n - 1, 3, n)) ==
+        gs::to_host(tall.span().subspan(3 * n - 3)));
 }
 
 TEST_CASE("transpose_in_place takes every size, and batches") {

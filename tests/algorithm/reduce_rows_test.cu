@@ -61,7 +61,8 @@ void check_folds(Storage m) {
 }  // namespace
 
 TEST_CASE("Rows and columns fold in order at every width", "[many]") {
-  for (const index_t cols : {0, 1, 3, 15, 16, 33, 64, 65, 128, 129, 1023, 1024, 2049, 20001}) {
+  for (const index_t cols :
+       {0, 1, 3, 16, 17, 33, 64, 65, 127, 128, 255, 256, 1023, 1024, 2049, 20001}) {
     for (const index_t rows :
          {index_t{1}, index_t{5},
           (gs::emulated ? 5000 : 3000000) / (cols + 1) + 66 * (cols < 2000 ? 1 : 0)}) {

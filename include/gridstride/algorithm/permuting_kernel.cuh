@@ -4,11 +4,12 @@
 
 #include <gridstride/core/element.hpp>
 #include <gridstride/core/small_divisor.hpp>
-#include <gridstride/device/fragment.cuh>
-#include <gridstride/device/grid_stride.cuh>
+#include <gridstride/device/rank.cuh>
 #include <gridstride/device/shared_memory.cuh>
 #include <gridstride/runtime/launch.cuh>
 
+#include <cstddef>
+#include <cstdint>
 #include <utility>
 
 namespace gridstride::detail {
@@ -49,6 +50,9 @@ struct permute_tuning {
       greater(lesser(static_cast<int>((16 << 10) / sizeof(T)), 4096), 1);
   static constexpr int items = ceil_div(capacity, threads);
 
+  // The blocks that an SM's registers hold, beside their offsets.
+  static constexpr int resident(std::size_t offset_bytes) { return offset_bytes == 4 ? 2 : 1; }
+
   // What a tile first takes of the input's order, which leaves about as much for the output's.
   static constexpr int least_run = capacity >= 4096   ? 64
                                    : capacity >= 1024 ? 32
@@ -61,61 +65,54 @@ struct tile_walk {
   struct axis {
     small_divisor extent;
     int shared_stride;
-    int cut;  // which of the two axes that tiles do not span this is, or -1
     index_t stride;
+    small_divisor below{};  // the cells of the faster axes
   };
 
-  /// Calls `visit(i, inside, offset, place)` for this thread's cells: whether each is inside the
-  /// array, its offset in memory, and its place in shared memory. `left` is what remains of each
-  /// cut axis.
-  template <class Tuning, class Visit>
-  __device__ __forceinline__ void for_each(int cells, const int (&left)[2], Visit visit) const {
-    constexpr int together = lesser(Tuning::items, 8);
-    GRIDSTRIDE_UNROLL
-    for (int first = 0; first < Tuning::items; first += together) {
-      struct {
-        int rest;
-        int place;
-        index_t offset;
-        bool inside;
-      } mine[static_cast<std::size_t>(together)];
+  /// Adds the offsets in memory of this thread's cells to `offsets`, and their places in shared
+  /// memory, moved up by `shift` bits, to `places`.
+  template <class Offset, std::size_t Items>
+  __device__ __forceinline__ void locate(int threads, Offset (&offsets)[Items],
+                                         unsigned (&places)[Items], int shift) const {
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int a = 0; a < rank; ++a) {
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < together; ++i) {
-        const int cell = (first + i) * Tuning::threads + thread_x();
-        mine[i] = {cell, 0, 0, cell < cells};
-      }
-      GRIDSTRIDE_UNROLL_BY(1)
-      for (int a = 0; a < rank; ++a) {
-        const axis next = axes[a];
-        const int limit = next.cut < 0 ? cells : next.cut == 0 ? left[0] : left[1];
-        GRIDSTRIDE_UNROLL
-        for (int i = 0; i < together; ++i) {
-          const int digit = mine[i].rest % next.extent;
-          mine[i] = {mine[i].rest / next.extent, mine[i].place + digit * next.shared_stride,
-                     mine[i].offset + digit * next.stride, mine[i].inside && digit < limit};
-        }
-      }
-      GRIDSTRIDE_UNROLL
-      for (int i = 0; i < together; ++i) {
-        if (first + i < Tuning::items)
-          visit(first + i, mine[i].inside, mine[i].offset, mine[i].place);
+      for (std::size_t i = 0; i < Items; ++i) {
+        const int digit =
+            (static_cast<int>(i) * threads + thread_x()) / axes[a].below % axes[a].extent;
+        offsets[i] += static_cast<Offset>(digit * axes[a].stride);
+        places[i] += static_cast<unsigned>(digit * axes[a].shared_stride) << shift;
       }
     }
   }
 
+  void add(axis next) {
+    next.below = small_divisor(cells);
+    if (next.extent.value() > 1) axes[rank++] = next;
+    cells *= next.extent.value();
+    reach += (next.extent.value() - 1) * next.stride;
+  }
+
   axis axes[max_axes];
   int rank = 0;
+  int cells = 1;
+  index_t reach = 0;  // the largest offset
 };
 
+/// Every tile is whole: the last along an axis is moved back, and copies some elements again.
 struct permute_plan {
   /// An axis along which there are several tiles.
   struct step {
     index_t tiles;
-    index_t size;
-    int extent;
-    int cut;
-    index_t in_stride;  // from tile to tile
+    index_t extent;
+    index_t last_start;
+    index_t in_stride;
     index_t out_stride;
+  };
+
+  struct corner {
+    index_t in = 0;
+    index_t out = 0;
   };
 
   permute_plan(const axis_list& axes, int capacity, int least_run) {
@@ -130,95 +127,109 @@ struct permute_plan {
         std::swap(by_output[b], by_output[b - 1]);
     }
 
-    // Takes whole axes in `order`, and then whole sectors of one more.
-    const auto grow = [&](const int(&order)[max_axes], int most) {
+    // Takes axes in `order`, whole up to `most_whole` cells, and then part of one up to `most`.
+    int cells = 1;
+    const auto grow = [&](const int(&order)[max_axes], int most, int most_whole) {
       for (int i = 0; i < axes.rank(); ++i) {
+        const index_t size = axes[order[i]].size;
         int& mine = extent[order[i]];
-        const int room = most / (cells / mine);
-        const int wanted = axes[order[i]].size <= room ? static_cast<int>(axes[order[i]].size)
-                           : room < 16                 ? room
-                                                       : room - room % 8;
-        cells = cells / mine * greater(mine, wanted);
-        mine = greater(mine, wanted);
-        if (mine < axes[order[i]].size) return;
+        cells /= mine;
+        mine = size <= most_whole / cells ? static_cast<int>(size)
+                                          : greater(mine, even_part(size, most / cells));
+        cells *= mine;
+        if (mine < size) return;
       }
     };
-    grow(by_input, least_run);
-    grow(by_output, capacity);
-    grow(by_input, capacity);
+    grow(by_input, least_run, lesser(2 * least_run, capacity));
+    grow(by_output, capacity, capacity);
+    grow(by_input, capacity, capacity);
 
-    tile_walk::axis in_tile[max_axes];
-    for (int a = 0, cuts = 0; a < axes.rank(); ++a) {
-      const bool is_cut = extent[a] > 1 && extent[a] < axes[a].size;
-      in_tile[a] = {small_divisor(extent[a]), shared_size, is_cut ? cuts++ : -1, axes[a].in_stride};
-      if (extent[a] > 1) reads.axes[reads.rank++] = in_tile[a];
-      shared_size = shared_size * extent[a] |
-                    (shared_size * extent[a] >= 8 ? 1 : 0);  // odd, against bank conflicts
+    int shared_strides[max_axes];
+    for (int a = 0; a < axes.rank(); ++a) {
+      shared_strides[a] = shared_size;
+      reads.add({small_divisor(extent[a]), shared_size, axes[a].in_stride});
+      shared_size *= extent[a];
+      if (shared_size >= 8) shared_size |= 1;  // against bank conflicts
     }
     for (int i = 0; i < axes.rank(); ++i) {
       const int a = by_output[i];
-      in_tile[a].stride = axes[a].out_stride;
-      if (extent[a] > 1) writes.axes[writes.rank++] = in_tile[a];
-      if (extent[a] == axes[a].size) continue;
-      steps[step_count] = {ceil_div(axes[a].size, extent[a]),
-                           axes[a].size,
-                           extent[a],
-                           in_tile[a].cut,
-                           extent[a] * axes[a].in_stride,
-                           extent[a] * axes[a].out_stride};
+      const auto& [size, in_stride, out_stride] = axes[a];
+      writes.add({small_divisor(extent[a]), shared_strides[a], out_stride});
+      if (extent[a] == size) continue;
+      steps[step_count] = {ceil_div(size, extent[a]), extent[a], size - extent[a], in_stride,
+                           out_stride};
       tiles *= steps[step_count++].tiles;
     }
+  }
+
+  /// An extent of at most `room` that cuts `size` about evenly, in whole sectors if it can.
+  static int even_part(index_t size, int room) {
+    const int unit = room < 16 ? 1 : 8;
+    const index_t parts = ceil_div(size, greater(room - room % unit, 1));
+    return static_cast<int>(round_up(ceil_div(size, parts), unit));
+  }
+
+  [[nodiscard]] __device__ __forceinline__ corner corner_of(index_t tile) const {
+    corner at;
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int a = 0; a < step_count; ++a) {
+      const index_t rest = a + 1 < step_count ? tile / steps[a].tiles : 0;
+      const index_t start =
+          lesser((tile - rest * steps[a].tiles) * steps[a].extent, steps[a].last_start);
+      at = {at.in + start * steps[a].in_stride, at.out + start * steps[a].out_stride};
+      tile = rest;
+    }
+    return at;
   }
 
   tile_walk reads{};
   tile_walk writes{};
   step steps[max_axes]{};  // in the output's order, so that consecutive blocks write together
   int step_count = 0;
-  int cells = 1;
   int shared_size = 1;
   index_t tiles = 1;
 };
 
 inline namespace GRIDSTRIDE_TARGET {
 
-template <class T>
-__global__ void __launch_bounds__(permute_tuning<T>::threads, sizeof(T) <= 16 ? 3 : 1)
+/// Offsets within a tile are slow to work out, so a block keeps them for many tiles. It loads the
+/// next tile while it stores this one.
+template <class T, class Offset>
+__global__ void __launch_bounds__(permute_tuning<T>::threads,
+                                  permute_tuning<T>::resident(sizeof(Offset)))
     permuting_kernel(const T* const in, T* const out, const __grid_constant__ permute_plan plan) {
   using tuning = permute_tuning<T>;
+  constexpr auto items = static_cast<std::size_t>(tuning::items);
   T* const shared = dynamic_shared<T>();
-  begin_kernel();
-  for (index_t tile : each_block(plan.tiles)) {
-    const T* from = in;
-    T* to = out;
-    int left[2]{};
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int a = 0; a < plan.step_count; ++a) {
-      const permute_plan::step& step = plan.steps[a];
-      const index_t digit = a + 1 == plan.step_count ? tile : tile % step.tiles;
-      if (a + 1 < plan.step_count) tile /= step.tiles;
-      from += digit * step.in_stride;
-      to += digit * step.out_stride;
-      const auto remaining = static_cast<int>(lesser(step.size - digit * step.extent, step.extent));
-      left[0] = step.cut == 0 ? remaining : left[0];
-      left[1] = step.cut == 1 ? remaining : left[1];
-    }
-
-    slots<T, tuning::items> values;
-    int places[static_cast<std::size_t>(tuning::items)];
-    plan.reads.for_each<tuning>(plan.cells, left,
-                                [&](int i, bool inside, index_t offset, int place) {
-                                  places[i] = inside ? place : -1;
-                                  if (inside) values[i] = from[offset];
-                                });
+  Offset from[items]{};
+  Offset to[items]{};
+  unsigned places[items]{};  // for the read in the low half, and for the write in the high
+  plan.reads.locate(tuning::threads, from, places, 0);
+  plan.writes.locate(tuning::threads, to, places, 16);
+  const int mine = ceil_div(greater(plan.reads.cells - thread_x(), 0), tuning::threads);
+  const auto for_each_item = [&](auto visit) {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < tuning::items; ++i) {
-      if (places[i] >= 0) shared[places[i]] = values[i];
+      if (i < mine) visit(i);
     }
+  };
+
+  slots<T, tuning::items> values;
+  const auto load = [&](index_t tile) {
+    const permute_plan::corner corner = plan.corner_of(tile);
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < tuning::items; ++i) values[i] = (in + corner.in)[from[i]];
+    return out + corner.out;
+  };
+  begin_kernel();
+  T* next = load(blockIdx.x);
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (index_t tile = blockIdx.x; tile < plan.tiles; tile += gridDim.x) {
+    T* const corner = next;
+    for_each_item([&](int i) { shared[places[i] & 0xffffU] = values[i]; });
     __syncthreads();
-    plan.writes.for_each<tuning>(plan.cells, left,
-                                 [&](int /*i*/, bool inside, index_t offset, int place) {
-                                   if (inside) to[offset] = shared[place];
-                                 });
+    if (tile + gridDim.x < plan.tiles) next = load(tile + gridDim.x);
+    for_each_item([&](int i) { corner[to[i]] = shared[places[i] >> 16]; });
     __syncthreads();
   }
 }
@@ -232,8 +243,11 @@ template <permutable T>
 void run_permuting(const char* call, const T* in, T* out, const axis_list& axes, const exec& on) {
   using tuning = permute_tuning<T>;
   const permute_plan plan(axes, tuning::capacity, tuning::least_run);
-  enqueue(call, permuting_kernel<T>, plan.tiles, tuning::threads, bytes_of<T>(plan.shared_size), on,
-          in, out, plan);
+  const bool is_near = greater(plan.reads.reach, plan.writes.reach) <= UINT32_MAX;
+  const index_t blocks =
+      lesser(plan.tiles, tuning::resident(4) * device_attribute(cudaDevAttrMultiProcessorCount));
+  enqueue_evenly(call, is_near ? permuting_kernel<T, std::uint32_t> : permuting_kernel<T, index_t>,
+                 blocks, tuning::threads, bytes_of<T>(plan.shared_size), on, in, out, plan);
 }
 
 }  // namespace GRIDSTRIDE_TARGET

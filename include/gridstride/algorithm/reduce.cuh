@@ -1,4 +1,4 @@
-// Reductions of a range: one launch, at most 129 KiB of scratch, and the same bits every time.
+// Reductions of a range: one launch, at most 144 KiB of scratch, and the same bits every time.
 //
 // Each comes twice. The plain form waits for its stream and returns the result. The `_into` form
 // only enqueues, and writes the result, converted, to memory that a kernel can reach; it throws

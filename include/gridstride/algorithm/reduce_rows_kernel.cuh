@@ -17,9 +17,9 @@ struct reduce_rows_tuning {
   static constexpr int warp_items = greater(items / 2, 1);
 
   // Rows up to this length go through shared memory to a thread each, if a tile holds several.
-  static constexpr bool has_short_rows = sizeof(T) <= 32;
-  static constexpr int short_row = 8 * items;
-  static constexpr int short_strided_row = 15;
+  static constexpr bool has_short_rows = sizeof(T) <= 32 && alignof(T) <= 16;
+  static constexpr int short_row = 16 * items - 1;
+  static constexpr int short_strided_row = 2 * items;
 
   // A longer row gets a warp, or from this length a block.
   static constexpr index_t long_row = threads * items / 2;
@@ -53,42 +53,89 @@ struct finishing : Reduction {
   __device__ accumulator lift(index_t /*i*/, const accumulator& partial) const { return partial; }
 };
 
+/// The start of `row`, if the rows lie end to end and have elements; otherwise null.
+template <class M>
+__device__ const typename M::value_type* packed_rows([[maybe_unused]] const M& m,
+                                                     [[maybe_unused]] index_t row) {
+  if constexpr (stored_matrix<M>) {
+    if (M::is_row_major && m.ld() == m.cols() && m.cols() > 0) return &m(row, 0);
+  }
+  return nullptr;
+}
+
+/// The fold of `Count` elements of a row, from `col` on and `step` apart. All are loaded first.
+template <int Count, class Reduction, class M>
+__device__ __forceinline__ typename Reduction::accumulator fold_spaced(Reduction& r, const M& m,
+                                                                       index_t row, index_t col,
+                                                                       int step) {
+  slots<typename M::value_type, Count> values;
+  if constexpr (stored_matrix<M>) {
+    const auto* next = &m(row, col);
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < Count; ++i) values[i] = *(next += i == 0 ? 0 : step * m.col_stride());
+  } else {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < Count; ++i) values[i] = m(row, col + i * step);
+  }
+  auto total = r.lift(col, values[0]);
+  GRIDSTRIDE_UNROLL
+  for (int i = 1; i < Count; ++i)
+    total = running_total<Reduction>::append(r, total, r.lift(col + i * step, values[i]));
+  return total;
+}
+
 inline namespace GRIDSTRIDE_TARGET {
 
-/// A tile holds `rows` rows. It is loaded in the order of memory, in which lines have `line` cells.
+/// A tile holds `rows` rows. It is loaded in the order of memory, in which lines have `line` cells,
+/// and its rows start an odd number of elements apart.
 template <class Reduction, class M, class Out>
 __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::threads)
     short_rows_kernel(Reduction r, const M m, const Out out, const int rows,
                       const small_divisor line) {
   using T = typename M::value_type;
   using tuning = reduce_rows_tuning<T>;
-  T* const tile =
-      static_cast<T*>(static_shared<bytes_of<T>(tuning::threads * tuning::items), alignof(T)>());
-  const auto cols = static_cast<int>(m.cols());
-  const int pitch = cols | 1;
-  begin_kernel();
+  T* const tile = dynamic_shared<T>();
   const index_t first = index_t{blockIdx.x} * rows;
   const auto count = static_cast<int>(lesser(m.rows() - first, rows));
+  const auto cols = static_cast<int>(m.cols());
+  const int pitch = cols | 1;
   const auto for_each_cell = [&](auto visit) {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < tuning::items; ++i) {
       const int cell = i * tuning::threads + thread_x();
-      const int row = runs_along_rows<M> ? cell / line : cell % line;
-      const int col = runs_along_rows<M> ? cell % line : cell / line;
-      if (row < count && col < cols) visit(i, row, col);
+      if constexpr (runs_along_rows<M>)
+        visit(i, cell < count * cols, cell, cell / line, cell % line);
+      else visit(i, cell < rows * cols && cell % line < count, cell, cell % line, cell / line);
     }
   };
+
+  begin_kernel();
   slots<T, tuning::items> values;
-  for_each_cell([&](int i, int row, int col) { values[i] = m(first + row, col); });
-  for_each_cell([&](int i, int row, int col) { tile[row * pitch + col] = values[i]; });
+  if (const T* const packed = packed_rows(m, first)) {
+    for_each_cell([&](int i, bool inside, int cell, int /*row*/, int /*col*/) {
+      values[i] = packed[inside ? cell : 0];
+    });
+  } else if (cols > 0) {
+    for_each_cell([&](int i, bool inside, int /*cell*/, int row, int col) {
+      values[i] = m(first + (inside ? row : 0), inside ? col : 0);
+    });
+  }
+  for_each_cell([&](int i, bool inside, int /*cell*/, int row, int col) {
+    if (inside) tile[row * pitch + col] = values[i];
+  });
   __syncthreads();
 
+  GRIDSTRIDE_UNROLL_BY(1)
   for (int row = thread_x(); row < count; row += tuning::threads) {
-    running_total<Reduction> total;
-    GRIDSTRIDE_UNROLL_BY(4)
-    for (int col = 0; col < cols; ++col) total.add(r, r.lift(col, tile[row * pitch + col]));
-    out[first + row] =
-        convert<typename Out::value_type>(cols == 0 ? r.finish() : r.finish(total.value()));
+    const T* const mine = tile + row * pitch;
+    const auto fold = [&] {
+      auto total = r.lift(0, mine[0]);
+      GRIDSTRIDE_UNROLL_BY(4)
+      for (int col = 1; col < cols; ++col)
+        total = running_total<Reduction>::append(r, total, r.lift(col, mine[col]));
+      return total;
+    };
+    out[first + row] = convert<typename Out::value_type>(cols == 0 ? r.finish() : r.finish(fold()));
   }
 }
 
@@ -154,19 +201,15 @@ __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::th
           : piece * length + (Reduction::commutative ? cols : lesser((group + 1) * run, cols));
 
   running_total<Reduction> total;
-  GRIDSTRIDE_UNROLL_BY(1)
-  for (index_t col = piece * length + group * run; col < last; col += tuning::items * step) {
-    const auto left = static_cast<int>(lesser(last - col, tuning::items * step));
-    slots<T, tuning::items> values;
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < tuning::items; ++i) {
-      if (i * step < left) values[i] = m(row, col + i * step);
-    }
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < tuning::items; ++i) {
-      if (i * step < left) total.add(r, r.lift(col + i * step, values[i]));
-    }
-  }
+  index_t col = piece * length + group * run;
+  const auto add_runs_of = [&]<int Count>() {
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (; col + (Count - 1) * step < last; col += Count * step)
+      total.add(r, fold_spaced<Count>(r, m, row, col, step));
+  };
+  add_runs_of.template operator()<tuning::items>();
+  add_runs_of.template operator()<greater(tuning::items / 4, 1)>();
+  add_runs_of.template operator()<1>();
 
   accumulator mine = total.value();
   for (int distance = 1; distance < groups; distance *= 2) {
@@ -186,10 +229,11 @@ void reduce_whole_rows(const char* call, const Reduction& r, const M& m, const O
   if constexpr (tuning::has_short_rows) {
     if (m.cols() <= tuning::short_row) {
       const auto cols = static_cast<int>(m.cols());
-      const int most = tuning::threads * tuning::items / (cols | 1);
+      const int most = tuning::threads * tuning::items / greater(cols, 1);
       const int rows = most - most % (most >= warp_size ? 8 : 1);  // so that tiles start on sectors
       return enqueue_all(call, short_rows_kernel<Reduction, M, Out>, ceil_div(m.rows(), rows),
-                         tuning::threads, 0, on, r, m, out, rows,
+                         tuning::threads, bytes_of<typename M::value_type>(rows * (cols | 1)), on,
+                         r, m, out, rows,
                          small_divisor(runs_along_rows<M> ? greater(cols, 1) : rows));
     }
   }

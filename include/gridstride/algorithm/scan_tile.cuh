@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/algorithm/scan_tree.cuh>
+#include <gridstride/arch/async_copy.cuh>
 #include <gridstride/device/fragment.cuh>
 #include <gridstride/device/shared_memory.cuh>
 
@@ -35,6 +36,7 @@ class scan_tile {
   __device__ __forceinline__ void load(const View& in, index_t first, int count) const {
     constexpr int both = packet_width<items, Acc, typename View::value_type>;
     if (count < size) return load_each(count, [&](int i) { return in[first + i]; });
+    if constexpr (is_span<View>) prefetch_ahead(in, first);
     const fragment_of<View, items / both, both> mine(in,
                                                      {first + thread_x() * both, threads * both});
     GRIDSTRIDE_UNROLL
@@ -115,6 +117,15 @@ class scan_tile {
   __device__ __forceinline__ void store_each(int count, Target target) const {
     GRIDSTRIDE_UNROLL_BY(4)
     for (int i = thread_x(); i < count; i += threads) target(i) = convert<T>((*this)[i]);
+  }
+
+ private:
+  /// Every later tile waits for the slowest load, and loads that hit L2 are seldom slow.
+  template <class T>
+  __device__ __forceinline__ static void prefetch_ahead(span<T> in, index_t first) {
+    constexpr index_t ahead = (3 << 20) / sizeof(T);
+    if (thread_x() == 0 && first + ahead + size <= in.size())
+      arch::prefetch_range(&in[first + ahead], size * sizeof(T));
   }
 };
 

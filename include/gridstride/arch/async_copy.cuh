@@ -6,6 +6,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 
 namespace gridstride::detail::arch {
 
@@ -46,6 +47,18 @@ __device__ __forceinline__ void copy_async_padded(void* shared, const void* glob
       "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
       "l"(global), "r"(bytes)
       : "memory");
+#endif
+}
+
+/// From sm_90, asks for the whole 16-byte words of a range to be brought into L2.
+__device__ __forceinline__ void prefetch_range([[maybe_unused]] const void* global,
+                                               [[maybe_unused]] unsigned bytes) {
+#if __CUDA_ARCH__ >= 900
+  const auto skipped = static_cast<unsigned>(-reinterpret_cast<std::uintptr_t>(global) % 16);
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(static_cast<const char*>(global) +
+                                                                  skipped),
+               "r"((bytes - skipped) & ~15U)
+               : "memory");
 #endif
 }
 
