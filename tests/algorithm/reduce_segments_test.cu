@@ -55,6 +55,20 @@ TEST_CASE("Segments fold in order however uneven they are", "[many]") {
   }
 }
 
+TEST_CASE("The operator never sees an element outside the segments") {
+  std::vector<int> values(6000, -1);
+  std::fill(values.begin() + 2500, values.begin() + 3100, 1);
+  gs::device_buffer<int> out(3);
+  int* const strays = out.data() + 2;
+  gs::reduce_segments<small_tile>(gs::device_buffer(values),
+                                  gs::device_buffer(std::vector{2500, 2501, 3100}),
+                                  out.span().subspan(0, 2), 0, [=] __device__(int a, int b) {
+                                    if (a < 0 || b < 0) *strays = 1;
+                                    return a + b;
+                                  });
+  CHECK(out.to_host() == std::vector{1, 599, 0});
+}
+
 TEST_CASE("Wrong offsets make a segment reduction write nothing but its output") {
   const gs::device_buffer<std::uint8_t> ones(1000, 1);
   test::guarded out(std::vector<int>(6));

@@ -2,6 +2,9 @@
 
 #include <gridstride/gridstride.cuh>
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 namespace {
 
 namespace emulator = gs::detail::emulator;
@@ -98,8 +101,20 @@ TEST_CASE("An emulated block may wait for a later one, and keeps its own shared 
     out[blockIdx.x] = mine;
     atomicSub(next, 1U);
   };
-  gs::launch(+in_reverse, {.grid = 3, .block = 1}, &turn, seen.data());
-  CHECK(seen == std::vector{10U, 11U, 12U});
+  const auto works = [&] {
+    turn = 2;
+    seen.assign(3, 0);
+    gs::launch(+in_reverse, {.grid = 3, .block = 1}, &turn, seen.data());
+    return seen == std::vector{10U, 11U, 12U};
+  };
+  CHECK(works());
+
+  INFO("in a child process, as death tests make");
+  const pid_t child = fork();
+  if (child == 0) _exit(works() ? 0 : 1);
+  int status = -1;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  CHECK(status == 0);
 }
 
 TEST_CASE("A block that cannot go on says why") {

@@ -118,6 +118,8 @@ TEST_CASE("Integer paths saturate, and infinity absorbs negative lengths") {
   CHECK(gs::min_plus::multiply(INT64_MAX, INT64_MIN) == INT64_MAX);
 }
 
+static_assert(gs::semiring<gs::min_plus, unsigned> && !gs::semiring<gs::max_plus, unsigned>);
+
 TEST_CASE("gemm keeps the order of a user's semiring") {
   const last_composition ring{77};
   check_semiring<by_rows, by_cols, by_cols>(

@@ -65,6 +65,10 @@ TEST_CASE("gemv takes empty matrices") {
   check_gemv<float, float, by_rows>({.m = 0, .n = 1, .k = 5});
   check_gemv<float, float, by_rows>({.m = 5, .n = 1, .k = 0, .beta = 2});
   check_gemv<float, float, by_cols>({.m = 8, .n = 1, .k = 0});
+  const gs::device_buffer<float> none;
+  gs::device_buffer<float> y(5, 1);
+  gs::gemv(gs::row_major(none, 5, 0), none, y);
+  CHECK(y.to_host() == std::vector(5, 0.0F));
 }
 
 TEST_CASE("gemv shares a long sum among blocks, and does without scratch") {

@@ -17,20 +17,23 @@ class neighbors {
 
   /// Dimensions that `Rank` lacks come first, and their strides are not used.
   __device__ neighbors(const T* center, index_t z_stride, index_t y_stride, index_t x_stride)
-      : center_(center), strides_{z_stride, y_stride, x_stride} {}
+      : center_(center), z_stride_(z_stride), y_stride_(y_stride), x_stride_(x_stride) {}
 
   template <detail::integer... I>
     requires(sizeof...(I) == Rank)
   __device__ __forceinline__ const T& operator()(I... offsets) const {
+    const index_t strides[] = {z_stride_, y_stride_, x_stride_};
     int dimension = 3 - Rank;
     index_t place = 0;
-    ((place += static_cast<index_t>(offsets) * strides_[dimension++]), ...);
+    ((place += static_cast<index_t>(offsets) * strides[dimension++]), ...);
     return center_[place];
   }
 
  private:
   const T* center_;
-  index_t strides_[3];
+  index_t z_stride_;
+  index_t y_stride_;
+  index_t x_stride_;
 };
 
 /// What lies to the left of `a b c d`, and likewise past every other edge.

@@ -59,9 +59,17 @@ struct segment_reduction {
   __device__ __forceinline__ scan_place stage(const Tile& tile, index_t first, int count) const {
     __shared__ unsigned heads[static_cast<std::size_t>(Tile::threads)];
     const index_t segment = first_segments[first / Tile::size];
-    heads[thread_x()] = 0;
+    const index_t begin = start(0);
+    const index_t end = start(out.size());
     tile.load(in, first, count);
-    const index_t origin = lesser(start(segment), first);
+    const index_t origin = segment < out.size() ? lesser(start(segment), first) : first;
+
+    // An element outside every segment stands alone, so that `op` never sees it.
+    const auto mine_before = [&](index_t i) {
+      const index_t mine = lesser(greater(i - first - thread_x() * Tile::items, 0), Tile::items);
+      return static_cast<unsigned>((std::uint64_t{1} << mine) - 1);
+    };
+    heads[thread_x()] = mine_before(begin) | (mine_before(size()) & ~mine_before(end));
     __syncthreads();
 
     bool ends = false;
@@ -133,6 +141,7 @@ void reduce_segments(In&& in, Offsets&& offsets, Out&& out, Init init, Op op, co
   detail::require_disjoint(call, job.offsets, job.out);
   if (job.out.empty()) return;
 
+  detail::require_scan_fits<Tile, job_type>(call);
   constexpr int threads = 256;
   constexpr int tile_size = detail::scan_tiling<Tile, accumulator>::size;
   const index_t marks = detail::ceil_div(job.size(), tile_size) + 1;

@@ -138,6 +138,15 @@ __global__ void __launch_bounds__(Tiling::threads,
 template <class Tile, class Acc>
 using scan_tiling = linear_tiling<tile_or_t<Tile, typename scan_tuning<Acc>::type>>;
 
+/// For a caller that writes something before it calls `run_scan`.
+template <class Tile, class Job>
+void require_scan_fits(const char* call) {
+  using Acc = typename Job::accumulator;
+  using tiling = scan_tiling<Tile, Acc>;
+  permit_shared_memory(call, limits_of(call, scan_kernel<tiling, Job, Acc>),
+                       scan_tile<Acc, tiling>::bytes);
+}
+
 template <class Tile, class Job>
 void run_scan(const char* call, const Job& job, const exec& on) {
   using Acc = typename Job::accumulator;

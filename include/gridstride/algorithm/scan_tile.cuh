@@ -25,6 +25,8 @@ class scan_tile {
   static constexpr int width = packet_width<items, Acc>;
   static constexpr int pitch = (items / width | 1) * width;
   static constexpr std::size_t bytes = bytes_of<Acc>(threads * pitch);
+  static_assert(bytes <= (227 << 10),
+                "gridstride: this scan tile needs more shared memory than any GPU has");
 
   __device__ Acc& operator[](int i) const {
     return dynamic_shared<Acc>()[i + static_cast<int>(static_cast<unsigned>(i) / items) *

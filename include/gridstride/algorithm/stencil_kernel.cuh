@@ -39,10 +39,10 @@ struct stencil_tuning {
                     : rank == 2 ? stencil_box{1, 64, 64}
                                 : stencil_box{8, 16, 64};
     while (t.with_halo(radius).size() * element_bytes > wanted_bytes && t.size() > threads) {
+      const bool is_tall = t.y * t.x > threads && t.y >= 2 * t.z;
       if (t.x > warp_size && t.x >= 4 * t.y) t.x /= 2;
-      else if (t.y * t.x > threads && t.y >= 2 * t.z) t.y /= 2;
-      else if (t.z > 1) t.z /= 2;
-      else t.y /= 2;
+      else if (is_tall || t.z == 1) t.y /= 2;
+      else t.z /= 2;
     }
     return t;
   }

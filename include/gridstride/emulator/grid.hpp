@@ -6,6 +6,8 @@
 #include <gridstride/emulator/block.hpp>
 #include <gridstride/emulator/device.hpp>
 
+#include <pthread.h>
+
 #include <array>
 #include <condition_variable>
 #include <cstddef>
@@ -24,7 +26,11 @@ class grid final : other_blocks {
  public:
   /// Never destroyed, since its threads wait on it for as long as the program lives.
   static grid& instance() {
-    static auto* const only = new grid;
+    static grid* only = [] {
+      // A child process has none of those threads.
+      if (pthread_atfork(nullptr, nullptr, [] { only = new grid; }) != 0) throw std::bad_alloc();
+      return new grid;
+    }();
     return *only;
   }
 

@@ -69,7 +69,7 @@ class gemv_share {
   __device__ __forceinline__ void sum(index_t first, index_t last, sums_type& sums) const {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < count; ++i) sums[i] = convert<Acc>(0);
-    if (first_row_ >= a_.rows()) return;
+    if (first_row_ >= a_.rows() || first >= last) return;
     const index_t middle = !packets_ ? first : along_k ? last - last % width : last;
     add_products<width>(first, middle, sums);
     add_products<1>(middle, last, sums);

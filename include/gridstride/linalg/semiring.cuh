@@ -46,6 +46,7 @@ __host__ __device__ __forceinline__ T saturating_add(T x, T y) {
 template <bool Largest>
 struct tropical {
   template <ordered_number T>
+    requires(!Largest || std::is_signed_v<T>)  // or minus infinity would be a length of 0
   __host__ __device__ static constexpr T zero() {
     return Largest ? lowest<T> : highest<T>;
   }
@@ -68,7 +69,7 @@ struct tropical {
 /// whatever is added to it, and at which sums saturate. NaN wins.
 struct min_plus : detail::tropical<false> {};
 
-/// Longest paths: the same, with the lowest value as the zero.
+/// Longest paths: the same for signed types, with the lowest value as the zero.
 struct max_plus : detail::tropical<true> {};
 
 /// Widest paths. The zero is minus infinity, or an integer's lowest value. NaN wins.
