@@ -18,3 +18,4 @@ add_executable(gridstride_bench
   peers.cu memory_cases.cu reduce_cases.cu scan_cases.cu layout_cases.cu main.cu)
 gridstride_develop(gridstride_bench)
 target_link_libraries(gridstride_bench PRIVATE gridstride_bench_portable CUDA::cublas CUDA::cublasLt)
+add_dependencies(gridstride_programs gridstride_bench)

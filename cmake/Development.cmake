@@ -27,6 +27,9 @@ elseif(NOT GRIDSTRIDE_BACKEND STREQUAL emulator)
   message(FATAL_ERROR "GRIDSTRIDE_BACKEND is '${GRIDSTRIDE_BACKEND}'; it must be gpu or emulator")
 endif()
 
+# The examples and the benchmark.
+add_custom_target(gridstride_programs)
+
 # Builds `target`'s sources for the chosen back end, with warnings as errors.
 function(gridstride_develop target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host_warnings}>")

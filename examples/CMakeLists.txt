@@ -3,6 +3,7 @@ foreach(example conjugate_gradient fused_linear heat image_edges lu matmul_ladde
                 nearest_neighbor shortest_paths softmax)
   add_executable(${example} ${example}.cu)
   gridstride_develop(${example})
+  add_dependencies(gridstride_programs ${example})
   add_test(NAME example.${example} COMMAND ${example})
 endforeach()
 add_test(NAME example.jacobi COMMAND conjugate_gradient --jacobi)

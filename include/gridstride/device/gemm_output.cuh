@@ -43,7 +43,7 @@ class output_batch {
     GRIDSTRIDE_UNROLL
     for (int first = 0; first < across::items; first += shape::group) {
       // Given `==`, the compiler would index the sums by the variable, and so move them to memory.
-      if (first > first_item_ || first + shape::group <= first_item_) continue;
+      if ((3U << 2 * index >> 2 * (first / shape::group) & 1U) == 0) continue;
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < size; ++i) {
         const int line = i / along::items;

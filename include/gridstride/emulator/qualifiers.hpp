@@ -17,6 +17,10 @@
 #undef __shared__
 #define __shared__ thread_local
 
+// A CPU gains nothing from it, and would take much longer to compile.
+#undef __forceinline__
+#define __forceinline__ inline
+
 #undef __grid_constant__
 #define __grid_constant__
 

@@ -30,7 +30,7 @@ struct semiring_problem : Matrices {
   // Two operations take more registers than one multiply-add, the more so for integers.
   using cuda_core_tile = std::conditional_t<
       std::same_as<accumulator, float>, tile<128, 128, 8>,
-      std::conditional_t<sizeof(accumulator) <= 4, tile<64, 128, 16>, tile<64, 64, 8>>>;
+      std::conditional_t<sizeof(accumulator) <= 4, tile<64, 64, 16>, tile<64, 64, 8>>>;
 
   /// As `gemm_problem::write`.
   template <class Sums>

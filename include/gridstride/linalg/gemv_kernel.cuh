@@ -144,20 +144,19 @@ __global__ void __launch_bounds__(gemv_tuning::threads,
     gemv_kernel(const Problem p, const gemv_schedule<typename Problem::accumulator> schedule) {
   const sharing_thread<Problem::along_k> me(schedule.k_threads);
   begin_kernel();
-  for (const auto [batch, piece, block] : each_block(schedule.jobs)) {
-    const gemv_share<Problem> mine(p, me, batch, block, schedule.packets);
-    const index_t first = piece * schedule.piece_length;
-    typename gemv_share<Problem>::sums_type sums;
-    mine.sum(first, lesser(first + schedule.piece_length, p.a.cols()), sums);
-    me.gather(sums);
-    if (me.k != 0) continue;
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < gemv_share<Problem>::count; ++i) {
-      const index_t row = mine.row(i);
-      if (row >= p.a.rows()) continue;
-      if (schedule.partials == nullptr) p.write(sums[i], batch, row);
-      else schedule.partials[(piece * p.a.count() + batch) * p.a.rows() + row] = sums[i];
-    }
+  const auto [batch, piece, block] = this_block(schedule.jobs);
+  const gemv_share<Problem> mine(p, me, batch, block, schedule.packets);
+  const index_t first = piece * schedule.piece_length;
+  typename gemv_share<Problem>::sums_type sums;
+  mine.sum(first, lesser(first + schedule.piece_length, p.a.cols()), sums);
+  me.gather(sums);
+  if (me.k != 0) return;
+  GRIDSTRIDE_UNROLL
+  for (int i = 0; i < gemv_share<Problem>::count; ++i) {
+    const index_t row = mine.row(i);
+    if (row >= p.a.rows()) continue;
+    if (schedule.partials == nullptr) p.write(sums[i], batch, row);
+    else schedule.partials[(piece * p.a.count() + batch) * p.a.rows() + row] = sums[i];
   }
 }
 
@@ -203,8 +202,8 @@ class gemv_plan {
   void run(void* scratch, const exec& on) const {
     auto* const partials = splits() ? static_cast<accumulator*>(scratch) : nullptr;
     const extents jobs{p_.a.count(), pieces_, blocks_};
-    enqueue("gemv", gemv_kernel<Problem>, jobs.size(), threads, 0, on, p_,
-            {jobs, piece_length_, k_threads_, has_packets(), partials});
+    enqueue_all("gemv", gemv_kernel<Problem>, jobs.size(), threads, 0, on, p_,
+                {jobs, piece_length_, k_threads_, has_packets(), partials});
     if (splits())
       join_pieces("gemv", row_major(partials, pieces_, outputs()), gemv_finisher<Problem>{p_}, on);
   }

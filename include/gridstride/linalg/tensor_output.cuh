@@ -38,7 +38,7 @@ __device__ __forceinline__ void copy_slab(const std::byte* slab, row_major_view<
     }
   } else {
     constexpr int lanes = lesser(Cols, warp_size);  // in a row
-    GRIDSTRIDE_UNROLL_BY(8)
+    GRIDSTRIDE_UNROLL_BY(4)
     for (int pass = 0; pass < slab_rows; pass += warp_size / lanes) {
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < Cols; i += lanes) {
