@@ -16,7 +16,7 @@ struct strided_scan_tuning {
   static constexpr index_t least_piece = 32;
 
   // A warp's accesses to fewer rows than this would cover sectors only in part.
-  static constexpr index_t few_rows = 48;
+  static constexpr index_t few_rows = 64;
 
   template <class T>
   static constexpr int items = power_of_two_factor(32, static_cast<int>(128 / sizeof(T)));
@@ -63,49 +63,50 @@ __global__ void __launch_bounds__(strided_scan_tuning::threads)
   constexpr int threads = strided_scan_tuning::threads;
   constexpr int items = strided_scan_tuning::items<Acc>;
   __shared__ raw_storage<Acc, threads*(items + 1)> storage;
-  const auto cell = [&](int row, int col) -> Acc& {
-    return storage.data()[(col + col / items) * rows.value() + row];
-  };
   const int groups = threads / rows;
+  const int group = thread_x() / rows;
+  const int row = thread_x() % rows;
   const index_t first = index_t{blockIdx.x} * groups * items;
-  const auto cols = static_cast<int>(lesser(in.cols() - first, groups * items));
-  const auto for_each_cell = [&](auto visit) {
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < items; ++i) {
-      const int at = i * threads + thread_x();
-      visit(i, at / rows < cols, at % rows, at / rows);
-    }
+  const int cols = group < groups ? static_cast<int>(lesser(in.cols() - first, groups * items)) : 0;
+  const auto cell = [&](int col) -> Acc& {
+    return storage
+        .data()[(col + static_cast<int>(static_cast<unsigned>(col) / items)) * rows.value() + row];
   };
 
+  // A thread keeps its row. The groups take columns in turn, which coalesces, and then runs of
+  // them.
   begin_kernel();
-  slots<typename In::value_type, items> values;
-  for_each_cell([&](int i, bool inside, int row, int col) {
-    values[i] = in(row, first + (inside ? col : 0));
-  });
-  for_each_cell([&](int i, bool inside, int row, int col) {
-    if (inside) cell(row, col) = convert<Acc>(values[i]);
-  });
+  constexpr int together = lesser(items, 16);
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (int col = group; col < cols; col += together * groups) {
+    slots<typename In::value_type, together> values;
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < together; ++i)
+      values[i] = in(row, first + lesser(col + i * groups, cols - 1));
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < together; ++i) {
+      if (col + i * groups < cols) cell(col + i * groups) = convert<Acc>(values[i]);
+    }
+  }
   __syncthreads();
 
-  const int group = thread_x() / rows;
-  const int mine = thread_x() % rows;
-  const int count = lesser(cols - group * items, items);
-  if (count > 0) {
+  if (const int count = lesser(cols - group * items, items); count > 0) {
     const index_t piece = first / items + group;
-    Acc* next = &cell(mine, group * items);
-    Acc total = Writes && piece > 0 ? combine(op, totals(mine, piece - 1), *next) : *next;
-    for (int i = 1;; ++i) {
-      if (Writes) *next = total;
-      if (i == count) break;
-      total = combine(op, total, *(next += rows.value()));
+    Acc* const run = &cell(group * items);
+    Acc total = Writes && piece > 0 ? combine(op, totals(row, piece - 1), *run) : *run;
+    if (Writes) *run = total;
+    GRIDSTRIDE_UNROLL_BY(8)
+    for (int i = 1; i < count; ++i) {
+      total = combine(op, total, run[i * rows.value()]);
+      if (Writes) run[i * rows.value()] = total;
     }
-    if (!Writes) totals(mine, piece) = total;
+    if (!Writes) totals(row, piece) = total;
   }
   if constexpr (Writes) {
     __syncthreads();
-    for_each_cell([&](int /*i*/, bool inside, int row, int col) {
-      if (inside) out(row, first + col) = convert<typename Out::value_type>(cell(row, col));
-    });
+    GRIDSTRIDE_UNROLL_BY(8)
+    for (int col = group; col < cols; col += groups)
+      out(row, first + col) = convert<typename Out::value_type>(cell(col));
   }
 }
 
