@@ -118,7 +118,7 @@ void scan_in_pieces(const char* call, index_t rows, index_t pieces, const Op& op
   using table = row_major_view<Acc>;
   if (pieces == 1) return pass(std::true_type{}, table{});
   const allocation memory = scratch(bytes_of<Acc>(rows * pieces), on);
-  const table totals = row_major(static_cast<Acc*>(memory.data()), rows, pieces);
+  const auto totals = row_major(static_cast<Acc*>(memory.data()), rows, pieces);
   pass(std::false_type{}, totals);
   run_scan<default_tile>(call, row_scan<Acc, table, table, Op>(totals, totals, op), on);
   pass(std::true_type{}, totals);
