@@ -131,7 +131,7 @@ void scan_strided_rows(const char* call, const In& in, const Out& out, const Op&
   if constexpr (sizeof(Acc) <= 16) {
     if (out.rows() < tuning::few_rows) {
       const small_divisor rows(static_cast<int>(out.rows()));
-      const index_t pieces = ceil_div(out.cols(), tuning::items<Acc>);
+      const auto pieces = ceil_div(out.cols(), tuning::items<Acc>);
       return scan_in_pieces<Acc>(
           call, out.rows(), pieces, op, on, [&](auto writes, row_major_view<Acc> totals) {
             enqueue_all(call, staged_scan_kernel<decltype(writes)::value, Acc, In, Out, Op>,
