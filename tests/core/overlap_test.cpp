@@ -1,6 +1,6 @@
 #include "support/data.hpp"
 
-#include <gridstride/core/overlap.hpp>
+#include <gridstride/core/detail/overlap.hpp>
 
 #include <set>
 

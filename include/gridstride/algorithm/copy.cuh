@@ -1,7 +1,7 @@
 // Filling, copying and swapping.
 #pragma once
 
-#include <gridstride/algorithm/elementwise.cuh>
+#include <gridstride/algorithm/detail/elementwise.cuh>
 #include <gridstride/algorithm/transform.cuh>
 #include <gridstride/runtime/device_buffer.hpp>
 

@@ -1,7 +1,7 @@
 // Calling a function for each index.
 #pragma once
 
-#include <gridstride/algorithm/elementwise.cuh>
+#include <gridstride/algorithm/detail/elementwise.cuh>
 #include <gridstride/core/callable.hpp>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/runtime/launch.cuh>

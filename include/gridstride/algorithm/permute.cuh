@@ -2,9 +2,9 @@
 #pragma once
 
 #include <gridstride/algorithm/copy.cuh>
-#include <gridstride/algorithm/permuting_kernel.cuh>
+#include <gridstride/algorithm/detail/transpose/permute_kernel.cuh>
 #include <gridstride/algorithm/transpose.cuh>
-#include <gridstride/core/overlap.hpp>
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/range.hpp>
 
 #include <concepts>

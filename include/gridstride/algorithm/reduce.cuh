@@ -5,11 +5,11 @@
 // `argument_error` if that pointer is null or lies in an input.
 #pragma once
 
-#include <gridstride/algorithm/reduce_kernel.cuh>
-#include <gridstride/algorithm/reductions.cuh>
+#include <gridstride/algorithm/detail/reduce/kernel.cuh>
+#include <gridstride/algorithm/detail/reduce/reductions.cuh>
 #include <gridstride/core/operators.hpp>
 #include <gridstride/core/range.hpp>
-#include <gridstride/runtime/mailbox.hpp>
+#include <gridstride/runtime/detail/pinned_result.hpp>
 
 #include <type_traits>
 

@@ -1,8 +1,8 @@
 // Reductions of each row or column of a matrix.
 #pragma once
 
-#include <gridstride/algorithm/reduce_rows_kernel.cuh>
-#include <gridstride/algorithm/reductions.cuh>
+#include <gridstride/algorithm/detail/reduce/reductions.cuh>
+#include <gridstride/algorithm/detail/reduce/rows_kernel.cuh>
 #include <gridstride/core/matrix.hpp>
 
 #include <concepts>

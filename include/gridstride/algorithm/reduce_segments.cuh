@@ -2,9 +2,9 @@
 // a segment's result is the scan at its last element.
 #pragma once
 
-#include <gridstride/algorithm/scan_kernel.cuh>
+#include <gridstride/algorithm/detail/scan/kernel.cuh>
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/operators.hpp>
-#include <gridstride/core/overlap.hpp>
 #include <gridstride/core/range.hpp>
 #include <gridstride/device/grid_stride.cuh>
 

@@ -1,9 +1,9 @@
 // Scans of a range: one pass, under 1 MiB of scratch, and the same bits every time.
 #pragma once
 
-#include <gridstride/algorithm/scan_kernel.cuh>
+#include <gridstride/algorithm/detail/scan/kernel.cuh>
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/operators.hpp>
-#include <gridstride/core/overlap.hpp>
 #include <gridstride/core/range.hpp>
 
 namespace gridstride {

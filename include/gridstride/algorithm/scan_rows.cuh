@@ -1,11 +1,11 @@
 // Scans of each row or column of a matrix.
 #pragma once
 
-#include <gridstride/algorithm/row_scan_job.cuh>
-#include <gridstride/algorithm/strided_scan.cuh>
+#include <gridstride/algorithm/detail/scan/row_job.cuh>
+#include <gridstride/algorithm/detail/scan/strided.cuh>
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/core/operators.hpp>
-#include <gridstride/core/overlap.hpp>
 
 namespace gridstride {
 namespace detail {

@@ -1,9 +1,9 @@
 // Computing each element from its neighbours.
 #pragma once
 
+#include <gridstride/algorithm/detail/stencil/kernel.cuh>
 #include <gridstride/algorithm/neighbors.cuh>
-#include <gridstride/algorithm/stencil_kernel.cuh>
-#include <gridstride/core/overlap.hpp>
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/range.hpp>
 
 namespace gridstride {

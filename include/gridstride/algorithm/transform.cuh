@@ -1,8 +1,8 @@
 // Applying a function to each element.
 #pragma once
 
-#include <gridstride/algorithm/elementwise.cuh>
-#include <gridstride/algorithm/transposing_kernel.cuh>
+#include <gridstride/algorithm/detail/elementwise.cuh>
+#include <gridstride/algorithm/detail/transpose/kernel.cuh>
 #include <gridstride/core/callable.hpp>
 #include <gridstride/core/number.hpp>
 

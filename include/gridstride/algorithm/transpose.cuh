@@ -2,12 +2,12 @@
 #pragma once
 
 #include <gridstride/algorithm/copy.cuh>
+#include <gridstride/algorithm/detail/transpose/kernel.cuh>
+#include <gridstride/algorithm/detail/transpose/permute_kernel.cuh>
+#include <gridstride/algorithm/detail/transpose/words.cuh>
 #include <gridstride/algorithm/for_each.cuh>
-#include <gridstride/algorithm/permuting_kernel.cuh>
-#include <gridstride/algorithm/transpose_words.cuh>
-#include <gridstride/algorithm/transposing_kernel.cuh>
 #include <gridstride/core/batched.hpp>
-#include <gridstride/core/overlap.hpp>
+#include <gridstride/core/detail/overlap.hpp>
 
 #include <concepts>
 

@@ -1,7 +1,7 @@
 // Transposing a square matrix over itself.
 #pragma once
 
-#include <gridstride/algorithm/transposing_kernel.cuh>
+#include <gridstride/algorithm/detail/transpose/kernel.cuh>
 
 namespace gridstride {
 namespace detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridstride/arch/memory.cuh>
-#include <gridstride/core/arithmetic.hpp>
+#include <gridstride/core/detail/arithmetic.hpp>
 
 #include <concepts>
 

@@ -5,7 +5,7 @@
 #include <gridstride/arch/half_bits.cuh>
 #include <gridstride/arch/memory.cuh>
 #include <gridstride/arch/target.cuh>
-#include <gridstride/core/arithmetic.hpp>
+#include <gridstride/core/detail/arithmetic.hpp>
 #include <gridstride/core/number.hpp>
 
 #include <concepts>

@@ -1,7 +1,7 @@
 // The built-in operators of reductions and scans.
 #pragma once
 
-#include <gridstride/core/arithmetic.hpp>
+#include <gridstride/core/detail/arithmetic.hpp>
 #include <gridstride/core/number.hpp>
 
 #include <concepts>

@@ -2,7 +2,7 @@
 #pragma once
 
 #define GRIDSTRIDE_VERSION_MAJOR 0
-#define GRIDSTRIDE_VERSION_MINOR 1
+#define GRIDSTRIDE_VERSION_MINOR 2
 #define GRIDSTRIDE_VERSION_PATCH 0
 
 /// The three as one number, for `#if`: version 1.2.3 is 10203.

@@ -27,7 +27,7 @@ __device__ T* warp_slots() {
 /// Posts `total`, which lane `owner` of each of the first `warps` warps holds. Then, in warp 0,
 /// returns warp i's in lane i; all other threads get their own `total` back.
 template <class T>
-__device__ __forceinline__ T gather_totals(const warp_group& warp, const T& total, int owner,
+__device__ __forceinline__ T gather_totals(const warp_context& warp, const T& total, int owner,
                                            int warps) {
   T* const totals = warp_slots<T>();
   __syncwarp(warp.mask());  // the other lanes may still be reading the last collective's result
@@ -39,7 +39,7 @@ __device__ __forceinline__ T gather_totals(const warp_group& warp, const T& tota
 /// In thread 0, the fold of the `total` in lane 0 of each of the first `warps` warps. A barrier
 /// must come between this and the next collective.
 template <int Threads, class T, class Op>
-__device__ __forceinline__ T reduce_warps(const warp_group& warp, const T& total, int warps,
+__device__ __forceinline__ T reduce_warps(const warp_context& warp, const T& total, int warps,
                                           Op& op) {
   constexpr int most_warps = Threads == any_block_size ? warp_size : ceil_div(Threads, warp_size);
   const T gathered = gather_totals(warp, total, 0, warps);
@@ -49,7 +49,8 @@ __device__ __forceinline__ T reduce_warps(const warp_group& warp, const T& total
 /// Given each warp's `inclusive` scan, points to the fold of the warps before this one; null in
 /// warp 0.
 template <int Threads, class T, class Op>
-__device__ __forceinline__ const T* scan_warps(const warp_group& warp, const T& inclusive, Op& op) {
+__device__ __forceinline__ const T* scan_warps(const warp_context& warp, const T& inclusive,
+                                               Op& op) {
   const int warps = ceil_div(block_size<Threads>(), warp_size);
   const T gathered = gather_totals(warp, inclusive, warp.size - 1, warps);
   if (warp.index == 0) {
@@ -66,7 +67,7 @@ __device__ __forceinline__ const T* scan_warps(const warp_group& warp, const T& 
 /// The fold of the block's values with the associative `op`, in every thread.
 template <int Threads = detail::any_block_size, element T, device_callable Op>
 __device__ T block_reduce(T v, Op op) {
-  const detail::warp_group warp = detail::this_warp<Threads>();
+  const detail::warp_context warp = detail::this_warp<Threads>();
   const int warps = detail::ceil_div(detail::block_size<Threads>(), warp_size);
   T* const results = detail::warp_slots<T>();
 
@@ -82,7 +83,7 @@ __device__ T block_reduce(T v, Op op) {
 /// The fold of the values from thread 0 to this one.
 template <int Threads = detail::any_block_size, element T, device_callable Op>
 __device__ T block_inclusive_scan(T v, Op op) {
-  const detail::warp_group warp = detail::this_warp<Threads>();
+  const detail::warp_context warp = detail::this_warp<Threads>();
   v = warp.scan(v, warp.size, op);
   const T* const before = detail::scan_warps<Threads>(warp, v, op);
   return warp.index == 0 ? v : detail::combine(op, *before, v);
@@ -92,7 +93,7 @@ __device__ T block_inclusive_scan(T v, Op op) {
 template <int Threads = detail::any_block_size, element T, detail::converts_to<T> Init,
           device_callable Op>
 __device__ T block_exclusive_scan(T v, const Init& init, Op op) {
-  const detail::warp_group warp = detail::this_warp<Threads>();
+  const detail::warp_context warp = detail::this_warp<Threads>();
   v = warp.scan(v, warp.size, op);
   const T* const before = detail::scan_warps<Threads>(warp, v, op);
   const T first = detail::convert<T>(init);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <gridstride/arch/async_copy.cuh>
-#include <gridstride/core/arithmetic.hpp>
 #include <gridstride/core/callable.hpp>
+#include <gridstride/core/detail/arithmetic.hpp>
 #include <gridstride/core/matrix.hpp>
-#include <gridstride/device/fragment.cuh>
-#include <gridstride/device/gemm_algebra.cuh>
-#include <gridstride/device/gemm_output.cuh>
-#include <gridstride/device/gemm_panel.cuh>
+#include <gridstride/device/detail/algebra.cuh>
+#include <gridstride/device/detail/fragment.cuh>
+#include <gridstride/device/detail/simt/epilogue_tile.cuh>
+#include <gridstride/device/detail/simt/operand_loader.cuh>
 #include <gridstride/device/gemm_tiling.cuh>
 #include <gridstride/device/shared_memory.cuh>
 
@@ -121,7 +121,7 @@ class product_tile {
   __device__ __forceinline__ static void load_side(slots<Acc, Side::items>& to, const Acc* from) {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < Side::items; i += Side::width)
-      load_packet<Side::width, arch::space::shared>(&to[i], from + Side::offset(i));
+      load_vector<Side::width, arch::space::shared>(&to[i], from + Side::offset(i));
   }
 
   // The path snakes, so that each multiplication reuses an operand of the one before.

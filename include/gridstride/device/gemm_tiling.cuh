@@ -3,7 +3,7 @@
 
 #include <gridstride/core/number.hpp>
 #include <gridstride/core/tile.hpp>
-#include <gridstride/device/fragment.cuh>
+#include <gridstride/device/detail/fragment.cuh>
 #include <gridstride/device/rank.cuh>
 
 #include <cstddef>
@@ -45,18 +45,18 @@ constexpr thread_tile choose_thread_tile(int m, int n, std::size_t element_bytes
   return {1, 1};
 }
 
-/// One side of the tile, along which a thread has `Items` in packets, interleaved with `Lanes`
+/// One side of the tile, along which a thread has `Items` in vectors, interleaved with `Lanes`
 /// lanes so that their loads from shared memory are adjacent.
 template <class Acc, int Extent, int Items, int Lanes>
 struct gemm_side {
   static constexpr int extent = Extent;
   static constexpr int items = Items;
   static constexpr int lanes = Lanes;
-  static constexpr int width = packet_width<Items, Acc>;
+  static constexpr int width = vector_width<Items, Acc>;
   static constexpr int warps = Extent / (Items * Lanes);
 
-  /// The padding keeps packets aligned, and spreads a transposing copy over the banks.
-  static constexpr int pitch = Extent + greater(packet_width<4, Acc>, width);
+  /// The padding keeps vectors aligned, and spreads a transposing copy over the banks.
+  static constexpr int pitch = Extent + greater(vector_width<4, Acc>, width);
 
   /// From a thread's first item to another.
   __device__ static constexpr int offset(int item) {

@@ -41,9 +41,9 @@ __device__ __forceinline__ T from_partner(const T& v, int distance) {
 }
 
 /// The calling thread's warp.
-struct warp_group {
+struct warp_context {
   /// The warp of thread `rank` in a block of `threads`.
-  __device__ __forceinline__ warp_group(int rank, int threads)
+  __device__ __forceinline__ warp_context(int rank, int threads)
       : index(rank / warp_size),
         lane(rank % warp_size),
         size(threads % warp_size == 0 ? warp_size
@@ -109,7 +109,7 @@ struct warp_group {
 };
 
 template <int Threads = any_block_size>
-__device__ __forceinline__ warp_group this_warp() {
+__device__ __forceinline__ warp_context this_warp() {
   return {thread_rank(), block_size<Threads>()};
 }
 
@@ -118,21 +118,21 @@ __device__ __forceinline__ warp_group this_warp() {
 /// The fold of the warp's values with the associative `op`, in every lane.
 template <element T, device_callable Op>
 __device__ T warp_reduce(T v, Op op) {
-  const detail::warp_group warp = detail::this_warp();
+  const detail::warp_context warp = detail::this_warp();
   return warp.broadcast(warp.reduce(v, warp.size, op), 0);
 }
 
 /// The fold of the values from lane 0 to this one.
 template <element T, device_callable Op>
 __device__ T warp_inclusive_scan(T v, Op op) {
-  const detail::warp_group warp = detail::this_warp();
+  const detail::warp_context warp = detail::this_warp();
   return warp.scan(v, warp.size, op);
 }
 
 /// The fold of `init` and the values of the lanes before this one.
 template <element T, detail::converts_to<T> Init, device_callable Op>
 __device__ T warp_exclusive_scan(T v, const Init& init, Op op) {
-  const detail::warp_group warp = detail::this_warp();
+  const detail::warp_context warp = detail::this_warp();
   return warp.exclusive(warp.scan(v, warp.size, op), detail::convert<T>(init), op);
 }
 

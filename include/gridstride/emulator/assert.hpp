@@ -1,7 +1,7 @@
 // `assert` and `__trap` in a kernel end the launch, not the program.
 #pragma once
 
-#include <gridstride/emulator/block.hpp>
+#include <gridstride/emulator/detail/block.hpp>
 
 #include <cassert>
 #include <string>

@@ -1,8 +1,8 @@
 // CUDA's atomics and fences.
 #pragma once
 
-#include <gridstride/emulator/block.hpp>
 #include <gridstride/emulator/collectives.hpp>
+#include <gridstride/emulator/detail/block.hpp>
 
 #include <cstdint>
 #include <cstring>

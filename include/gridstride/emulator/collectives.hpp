@@ -1,7 +1,7 @@
 // CUDA's barriers and warp operations. The last parameter of each is the line that calls it.
 #pragma once
 
-#include <gridstride/emulator/block.hpp>
+#include <gridstride/emulator/detail/block.hpp>
 
 #include <cstdint>
 #include <cstring>

@@ -2,9 +2,9 @@
 // on the whole program for a scope; make and destroy them while no CUDA call is running.
 #pragma once
 
-#include <gridstride/emulator/call.hpp>
+#include <gridstride/emulator/detail/call.hpp>
+#include <gridstride/emulator/detail/ledger.hpp>
 #include <gridstride/emulator/launch_api.hpp>
-#include <gridstride/emulator/ledger.hpp>
 #include <gridstride/emulator/machine.hpp>
 #include <gridstride/emulator/schedule.hpp>
 

@@ -2,8 +2,8 @@
 // direction that the pointers belie, and a range that leaves its allocation.
 #pragma once
 
-#include <gridstride/emulator/ledger.hpp>
-#include <gridstride/emulator/work.hpp>
+#include <gridstride/emulator/detail/ledger.hpp>
+#include <gridstride/emulator/detail/work.hpp>
 
 #include <link.h>
 

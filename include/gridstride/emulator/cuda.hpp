@@ -4,13 +4,13 @@
 // There is one emulated machine for the program, even if its libraries hide their symbols.
 #pragma GCC visibility push(default)
 #include <gridstride/emulator/assert.hpp>
-#include <gridstride/emulator/async_copy.hpp>
 #include <gridstride/emulator/atomics.hpp>
 #include <gridstride/emulator/bits.hpp>
 #include <gridstride/emulator/clock.hpp>
 #include <gridstride/emulator/collectives.hpp>
 #include <gridstride/emulator/control.hpp>
 #include <gridstride/emulator/copy_api.hpp>
+#include <gridstride/emulator/detail/async_copy.hpp>
 #include <gridstride/emulator/device_api.hpp>
 #include <gridstride/emulator/float16.hpp>
 #include <gridstride/emulator/graph_api.hpp>

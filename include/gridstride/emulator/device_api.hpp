@@ -1,8 +1,8 @@
 // The CUDA runtime's calls for devices and errors.
 #pragma once
 
-#include <gridstride/emulator/call.hpp>
-#include <gridstride/emulator/work.hpp>
+#include <gridstride/emulator/detail/call.hpp>
+#include <gridstride/emulator/detail/work.hpp>
 
 #include <climits>
 #include <cstdio>

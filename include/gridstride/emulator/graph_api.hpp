@@ -1,8 +1,8 @@
 // The CUDA runtime's calls that capture a stream and replay it.
 #pragma once
 
-#include <gridstride/emulator/ledger.hpp>
-#include <gridstride/emulator/work.hpp>
+#include <gridstride/emulator/detail/ledger.hpp>
+#include <gridstride/emulator/detail/work.hpp>
 
 #include <memory>
 #include <mutex>

@@ -1,9 +1,9 @@
 // Launching a kernel, and the CUDA runtime's calls that describe one.
 #pragma once
 
-#include <gridstride/emulator/grid.hpp>
+#include <gridstride/emulator/detail/grid.hpp>
+#include <gridstride/emulator/detail/work.hpp>
 #include <gridstride/emulator/stream_api.hpp>
-#include <gridstride/emulator/work.hpp>
 
 #include <chrono>
 #include <climits>

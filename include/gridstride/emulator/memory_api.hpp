@@ -1,8 +1,8 @@
 // The CUDA runtime's calls that allocate, pin and free memory.
 #pragma once
 
-#include <gridstride/emulator/ledger.hpp>
-#include <gridstride/emulator/work.hpp>
+#include <gridstride/emulator/detail/ledger.hpp>
+#include <gridstride/emulator/detail/work.hpp>
 
 #include <cstddef>
 #include <cstring>

@@ -1,8 +1,8 @@
 // The CUDA runtime's calls for streams and events.
 #pragma once
 
-#include <gridstride/emulator/ledger.hpp>
-#include <gridstride/emulator/work.hpp>
+#include <gridstride/emulator/detail/ledger.hpp>
+#include <gridstride/emulator/detail/work.hpp>
 
 #include <atomic>
 #include <chrono>

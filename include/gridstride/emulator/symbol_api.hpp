@@ -4,7 +4,7 @@
 #pragma once
 
 #include <gridstride/emulator/copy_api.hpp>
-#include <gridstride/emulator/ledger.hpp>
+#include <gridstride/emulator/detail/ledger.hpp>
 
 #include <cstddef>
 #include <string>

@@ -13,7 +13,7 @@
 #endif
 
 #include <gridstride/core/number.hpp>
-#include <gridstride/interop/strided_tensor.hpp>
+#include <gridstride/interop/detail/strided_tensor.hpp>
 #include <gridstride/runtime/device.hpp>
 #include <gridstride/runtime/device_buffer.hpp>
 

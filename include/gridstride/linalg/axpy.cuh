@@ -2,8 +2,8 @@
 #pragma once
 
 #include <gridstride/algorithm/transform.cuh>
-#include <gridstride/core/arithmetic.hpp>
-#include <gridstride/linalg/scalar.hpp>
+#include <gridstride/core/detail/arithmetic.hpp>
+#include <gridstride/linalg/detail/scalar.hpp>
 
 #include <type_traits>
 

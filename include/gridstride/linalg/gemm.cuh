@@ -1,11 +1,11 @@
 // Matrix multiplication.
 #pragma once
 
+#include <gridstride/linalg/detail/dispatch.cuh>
+#include <gridstride/linalg/detail/problem.cuh>
+#include <gridstride/linalg/detail/semiring_problem.cuh>
 #include <gridstride/linalg/gemm_options.hpp>
-#include <gridstride/linalg/gemm_problem.cuh>
-#include <gridstride/linalg/gemm_select.cuh>
-#include <gridstride/linalg/gemm_semiring.cuh>
-#include <gridstride/runtime/allocation.hpp>
+#include <gridstride/runtime/detail/allocation.hpp>
 
 #include <concepts>
 #include <string>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridstride/core/callable.hpp>
-#include <gridstride/linalg/scalar.hpp>
+#include <gridstride/linalg/detail/scalar.hpp>
 
 namespace gridstride {
 

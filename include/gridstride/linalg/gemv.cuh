@@ -2,12 +2,12 @@
 #pragma once
 
 #include <gridstride/core/conjugated.hpp>
-#include <gridstride/core/overlap.hpp>
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/range.hpp>
-#include <gridstride/linalg/gemv_kernel.cuh>
-#include <gridstride/linalg/gemv_problem.cuh>
-#include <gridstride/linalg/scalar.hpp>
-#include <gridstride/runtime/allocation.hpp>
+#include <gridstride/linalg/detail/gemv/kernel.cuh>
+#include <gridstride/linalg/detail/gemv/problem.cuh>
+#include <gridstride/linalg/detail/scalar.hpp>
+#include <gridstride/runtime/detail/allocation.hpp>
 
 #include <concepts>
 #include <utility>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <gridstride/arch/extreme.cuh>
-#include <gridstride/core/arithmetic.hpp>
 #include <gridstride/core/callable.hpp>
+#include <gridstride/core/detail/arithmetic.hpp>
 
 #include <concepts>
 #include <limits>

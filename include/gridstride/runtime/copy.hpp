@@ -1,11 +1,11 @@
 // Copies between any two memories, by CUDA's copy engines. They convert nothing and need no nvcc.
 #pragma once
 
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/matrix.hpp>
-#include <gridstride/core/overlap.hpp>
 #include <gridstride/core/range.hpp>
+#include <gridstride/runtime/detail/transfer.hpp>
 #include <gridstride/runtime/pin.hpp>
-#include <gridstride/runtime/transfer.hpp>
 
 #include <concepts>
 #include <type_traits>

@@ -4,9 +4,9 @@
 #include <gridstride/core/element.hpp>
 #include <gridstride/core/range.hpp>
 #include <gridstride/core/span.hpp>
-#include <gridstride/runtime/allocation.hpp>
+#include <gridstride/runtime/detail/allocation.hpp>
+#include <gridstride/runtime/detail/transfer.hpp>
 #include <gridstride/runtime/exec.hpp>
-#include <gridstride/runtime/transfer.hpp>
 
 #include <concepts>
 #include <cstddef>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <gridstride/core/error.hpp>
+#include <gridstride/runtime/detail/profiler.hpp>
 #include <gridstride/runtime/exec.hpp>
-#include <gridstride/runtime/profiler.hpp>
 
 #include <concepts>
 #include <utility>

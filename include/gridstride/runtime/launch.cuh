@@ -1,153 +1,19 @@
 // Launching kernels.
 #pragma once
 
-#include <gridstride/arch/launch.cuh>
 #include <gridstride/core/error.hpp>
 #include <gridstride/core/index.hpp>
+#include <gridstride/runtime/detail/enqueue.cuh>
 #include <gridstride/runtime/device.hpp>
 #include <gridstride/runtime/launch_config.hpp>
-#include <gridstride/runtime/profiler.hpp>
-#include <gridstride/runtime/registry.hpp>
 
 #include <concepts>
-#include <mutex>
 #include <type_traits>
 #include <utility>
 
 namespace gridstride {
 namespace detail {
 inline namespace GRIDSTRIDE_TARGET {
-
-/// What a kernel, as it was compiled, can do on one device.
-struct kernel_limits {
-  /// The dynamic shared memory that it can have, beside its static, out of the device's `total`.
-  [[nodiscard]] unsigned shared_bytes(
-      cudaDeviceAttr total = cudaDevAttrMaxSharedMemoryPerBlockOptin) const {
-    return static_cast<unsigned>(greater(device_attribute(total, device) - static_shared_bytes, 0));
-  }
-
-  const void* kernel;
-  int device;
-  int max_threads;
-  int ptx_target;
-  int static_shared_bytes;
-};
-
-template <class... Params>
-kernel_limits limits_of(const char* call, void (*function)(Params...)) {
-  // A table for each signature keeps every search short. It is not `registry::instance()`: for a
-  // hidden type g++ hides that table but exports its guard, and a second library finds it null.
-  static auto& known = *new registry<kernel_limits>;
-
-  const auto* kernel = reinterpret_cast<const void*>(function);
-  const int device = current_device();
-  const std::lock_guard lock(known.mutex);
-  for (const kernel_limits& limits : known.entries) {
-    if (limits.kernel == kernel && limits.device == device) return limits;
-  }
-
-  cudaFuncAttributes attributes{};
-  check_in(cudaFuncGetAttributes(&attributes, kernel), call);
-  return known.entries.emplace_back(kernel_limits{kernel, device, attributes.maxThreadsPerBlock,
-                                                  attributes.ptxVersion,
-                                                  static_cast<int>(attributes.sharedSizeBytes)});
-}
-
-/// Opts in to the most that the device has, never to `bytes`, so that host threads with different
-/// needs cannot undo each other.
-inline void permit_shared_memory(const char* call, const kernel_limits& limits, unsigned bytes) {
-  if (bytes == 0 || bytes <= limits.shared_bytes(cudaDevAttrMaxSharedMemoryPerBlock)) return;
-  const unsigned most = limits.shared_bytes();
-  require(bytes <= most, call, bytes, " bytes of dynamic shared memory are over the ", most,
-          " that this kernel can have on this device");
-  check_in(cudaFuncSetAttribute(limits.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                static_cast<int>(most)),
-           call);
-}
-
-inline void require_launchable(const char* call, const launch_config& config,
-                               const kernel_limits& limits) {
-  constexpr unsigned max_grid_y_z = 65535;
-  constexpr unsigned max_block_z = 64;
-  const auto& [grid, block, shared_bytes, stream] = config;
-  require(grid.x >= 1 && grid.y >= 1 && grid.z >= 1 && grid.x <= max_grid_x &&
-              grid.y <= max_grid_y_z && grid.z <= max_grid_y_z,
-          call, "the grid ", grid, " is not between 1x1x1 and 2147483647x65535x65535");
-  const double threads = 1.0 * block.x * block.y * block.z;
-  require(threads >= 1 && threads <= limits.max_threads && block.z <= max_block_z, call,
-          "the block ", block, " must have 1 to ", limits.max_threads,
-          " threads for this kernel, and at most 64 in z");
-  permit_shared_memory(call, limits, shared_bytes.value);
-}
-
-struct launch_mode {
-  /// For a kernel that calls `begin_kernel`: its launch may overlap the end of the kernel before.
-  bool early = false;
-  int cluster = 1;
-};
-
-template <class... Params>
-void checked_launch(const char* call, launch_mode mode, void (*kernel)(Params...),
-                    const launch_config& config, const std::type_identity_t<Params>&... args) {
-  const profiled_call range(call);
-  const kernel_limits limits = limits_of(call, kernel);
-  require_launchable(call, config, limits);
-
-  cudaLaunchAttribute attributes[2]{};
-  unsigned count = 0;
-  if (mode.early && limits.ptx_target >= arch::dependent_launch_target) {
-    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
-  }
-  if (mode.cluster > 1) {
-    attributes[count].id = cudaLaunchAttributeClusterDimension;
-    attributes[count++].val.clusterDim = {static_cast<unsigned>(mode.cluster), 1, 1};
-  }
-
-  cudaLaunchConfig_t native{};
-  native.gridDim = config.grid;
-  native.blockDim = config.block;
-  native.dynamicSmemBytes = config.shared_bytes;
-  native.stream = config.stream.stream();
-  native.attrs = attributes;
-  native.numAttrs = count;
-  check_in(arch::start_kernel(native, kernel, args...), call);
-}
-
-/// Launches one of the library's kernels, all of which begin with `begin_kernel`. They loop over
-/// their work, so `blocks` may be more than a grid can hold.
-template <class... Params>
-void enqueue(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
-             std::size_t shared_bytes, const exec& on,
-             const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {.early = true}, kernel,
-                 {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
-}
-
-/// The same for a kernel that has no such loop, out of which the compiler would hoist so many
-/// addresses that few blocks would fit on an SM. A grid that is too large is refused.
-template <class... Params>
-void enqueue_all(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
-                 std::size_t shared_bytes, const exec& on,
-                 const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {.early = true}, kernel, {blocks, threads, shared_bytes, on.stream()},
-                 args...);
-}
-
-/// The same for a kernel whose time is that of the SM with the most blocks. If it started early,
-/// its blocks would crowd onto the SMs that came free first.
-template <class... Params>
-void enqueue_evenly(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
-                    std::size_t shared_bytes, const exec& on,
-                    const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {.early = 2 * blocks <= device_attribute(cudaDevAttrMultiProcessorCount)},
-                 kernel, {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
-}
-
-__device__ __forceinline__ void begin_kernel() {
-  arch::await_previous_kernel();
-  arch::release_next_kernel();
-}
 
 template <class Param, class Arg>
 Param to_parameter(Arg&& arg) {

@@ -1,8 +1,8 @@
 // A typed array that owns managed memory.
 #pragma once
 
+#include <gridstride/runtime/detail/dual_array.hpp>
 #include <gridstride/runtime/device.hpp>
-#include <gridstride/runtime/dual_array.hpp>
 #include <gridstride/runtime/exec.hpp>
 
 #include <cstddef>

@@ -3,8 +3,8 @@
 
 #include <gridstride/core/error.hpp>
 #include <gridstride/core/index.hpp>
+#include <gridstride/runtime/detail/registry.hpp>
 #include <gridstride/runtime/device.hpp>
-#include <gridstride/runtime/registry.hpp>
 
 #include <cstddef>
 #include <cstdint>

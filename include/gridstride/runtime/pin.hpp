@@ -2,8 +2,8 @@
 #pragma once
 
 #include <gridstride/core/range.hpp>
+#include <gridstride/runtime/detail/registry.hpp>
 #include <gridstride/runtime/device.hpp>
-#include <gridstride/runtime/registry.hpp>
 
 #include <cstddef>
 #include <cstdint>

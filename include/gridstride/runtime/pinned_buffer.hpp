@@ -1,7 +1,7 @@
 // A typed array that owns page-locked host memory.
 #pragma once
 
-#include <gridstride/runtime/dual_array.hpp>
+#include <gridstride/runtime/detail/dual_array.hpp>
 
 #include <cstddef>
 #include <type_traits>

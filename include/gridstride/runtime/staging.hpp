@@ -3,8 +3,8 @@
 // that work, each filling or emptying one slot while the link has its other.
 #pragma once
 
-#include <gridstride/runtime/byte_copy.hpp>
-#include <gridstride/runtime/crew.hpp>
+#include <gridstride/runtime/detail/byte_copy.hpp>
+#include <gridstride/runtime/detail/host_threads.hpp>
 #include <gridstride/runtime/event.hpp>
 #include <gridstride/runtime/pin.hpp>
 #include <gridstride/runtime/stream.hpp>
@@ -148,7 +148,7 @@ class staging_area {
     const auto most = static_cast<std::size_t>(lesser(staging_tuning::threads, processor_count()));
     const std::size_t threads =
         lesser(most, pieces.count() / staging_tuning::least_pieces_per_thread);
-    run_crew(static_cast<int>(threads), [&](int thread) {
+    run_on_host_threads(static_cast<int>(threads), [&](int thread) {
       constexpr std::size_t slot_bytes = staging_tuning::slot_bytes;
       check_in(cudaSetDevice(device), call);
       std::byte* const mine = memory_ + 2 * slot_bytes * static_cast<std::size_t>(thread);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridstride/core/error.hpp>
-#include <gridstride/runtime/stream_workspace.hpp>
+#include <gridstride/runtime/detail/stream_workspace.hpp>
 
 #include <utility>
 

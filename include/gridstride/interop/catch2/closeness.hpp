@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridstride/core/number.hpp>
-#include <gridstride/interop/catch2/snapshot.hpp>
+#include <gridstride/interop/catch2/detail/snapshot.hpp>
 
 #include <cmath>
 #include <concepts>

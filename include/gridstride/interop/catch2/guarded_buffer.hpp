@@ -1,7 +1,7 @@
 // A buffer that notices writes just outside it, on a GPU too.
 #pragma once
 
-#include <gridstride/interop/catch2/include.hpp>
+#include <gridstride/interop/catch2/detail/include.hpp>
 #include <gridstride/interop/catch2/random_data.hpp>
 #include <gridstride/runtime/copy.hpp>
 #include <gridstride/runtime/device_buffer.hpp>

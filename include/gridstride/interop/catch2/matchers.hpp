@@ -5,8 +5,8 @@
 #pragma once
 
 #include <gridstride/interop/catch2/closeness.hpp>
-#include <gridstride/interop/catch2/include.hpp>
-#include <gridstride/interop/catch2/snapshot.hpp>
+#include <gridstride/interop/catch2/detail/include.hpp>
+#include <gridstride/interop/catch2/detail/snapshot.hpp>
 
 #include <catch2/matchers/catch_matchers_templated.hpp>
 

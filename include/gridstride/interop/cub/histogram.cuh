@@ -2,9 +2,9 @@
 #pragma once
 
 #include <gridstride/algorithm/copy.cuh>
-#include <gridstride/interop/cub/engine.cuh>
+#include <gridstride/interop/cub/detail/engine.cuh>
 #include <gridstride/interop/thrust.cuh>
-#include <gridstride/runtime/profiler.hpp>
+#include <gridstride/runtime/detail/profiler.hpp>
 
 #include <concepts>
 #include <cstdint>

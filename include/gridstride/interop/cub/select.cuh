@@ -7,9 +7,9 @@
 
 #include <gridstride/algorithm/copy.cuh>
 #include <gridstride/core/operators.hpp>
-#include <gridstride/interop/cub/engine.cuh>
+#include <gridstride/interop/cub/detail/engine.cuh>
 #include <gridstride/interop/thrust.cuh>
-#include <gridstride/runtime/mailbox.hpp>
+#include <gridstride/runtime/detail/pinned_result.hpp>
 
 namespace gridstride {
 namespace detail {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <gridstride/algorithm/copy.cuh>
-#include <gridstride/interop/cub/engine.cuh>
-#include <gridstride/runtime/profiler.hpp>
+#include <gridstride/interop/cub/detail/engine.cuh>
+#include <gridstride/runtime/detail/profiler.hpp>
 
 #include <concepts>
 #include <limits>

@@ -1,7 +1,7 @@
 // The ranks that share some work, each with a GPU.
 #pragma once
 
-#include <gridstride/interop/mpi/carrier.hpp>
+#include <gridstride/interop/mpi/detail/transport.hpp>
 #include <gridstride/interop/mpi/group.hpp>
 #include <gridstride/runtime/event.hpp>
 #include <gridstride/runtime/stream.hpp>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <gridstride/algorithm/copy.cuh>
-#include <gridstride/interop/mpi/collective.hpp>
+#include <gridstride/interop/mpi/detail/collective.hpp>
 #include <gridstride/linalg/gemm.cuh>
 
 #include <optional>

@@ -6,7 +6,7 @@
 #include <gridstride/algorithm/for_each.cuh>
 #include <gridstride/algorithm/reduce.cuh>
 #include <gridstride/algorithm/scan.cuh>
-#include <gridstride/interop/mpi/collective.hpp>
+#include <gridstride/interop/mpi/detail/collective.hpp>
 #include <gridstride/runtime/copy.hpp>
 
 #include <vector>

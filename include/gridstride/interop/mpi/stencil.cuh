@@ -6,7 +6,7 @@
 
 #include <gridstride/algorithm/copy.cuh>
 #include <gridstride/algorithm/stencil.cuh>
-#include <gridstride/interop/mpi/collective.hpp>
+#include <gridstride/interop/mpi/detail/collective.hpp>
 
 #include <vector>
 

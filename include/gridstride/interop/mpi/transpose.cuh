@@ -3,7 +3,7 @@
 
 #include <gridstride/algorithm/copy.cuh>
 #include <gridstride/algorithm/transpose.cuh>
-#include <gridstride/interop/mpi/collective.hpp>
+#include <gridstride/interop/mpi/detail/collective.hpp>
 
 #include <concepts>
 

@@ -1,0 +1,134 @@
+// The elements that one block scans.
+#pragma once
+
+#include <gridstride/algorithm/detail/scan/look_back.cuh>
+#include <gridstride/arch/async_copy.cuh>
+#include <gridstride/device/detail/fragment.cuh>
+#include <gridstride/device/shared_memory.cuh>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace gridstride::detail {
+
+/// A tile in shared memory. It is loaded and stored in stripes, which coalesce, and each thread
+/// scans a run of neighbours. A run takes an odd number of vectors, against bank conflicts.
+template <class Acc, class Tiling>
+class scan_tile {
+ public:
+  static_assert(Tiling::items <= 32, "gridstride: a scan's tile has at most 32 items per thread");
+  static_assert(alignof(Acc) <= widest_access,
+                "gridstride: a scan's elements are aligned to at most 16 bytes");
+  static constexpr int threads = Tiling::threads;
+  static constexpr int items = Tiling::items;
+  static constexpr int size = Tiling::size;
+  static constexpr int width = vector_width<items, Acc>;
+  static constexpr int pitch = (items / width | 1) * width;
+  static constexpr std::size_t bytes = bytes_of<Acc>(threads * pitch);
+  static_assert(bytes <= (227 << 10),
+                "gridstride: this scan tile needs more shared memory than any GPU has");
+
+  __device__ Acc& operator[](int i) const {
+    return dynamic_shared<Acc>()[i + static_cast<int>(static_cast<unsigned>(i) / items) *
+                                         (pitch - items)];
+  }
+
+  /// Element `i` becomes `in[first + i]`.
+  template <class View>
+  __device__ __forceinline__ void load(const View& in, index_t first, int count) const {
+    constexpr int both = vector_width<items, Acc, typename View::value_type>;
+    if (count < size) return load_each(count, [&](int i) { return in[first + i]; });
+    if constexpr (is_span<View>) prefetch_ahead(in, first);
+    const fragment_of<View, items / both, both> mine(in,
+                                                     {first + thread_x() * both, threads * both});
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < items; i += both) {
+      slots<Acc, both> vector;
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < both; ++j) vector[j] = convert<Acc>(mine[i + j]);
+      store_vector<both, arch::space::shared>(&(*this)[i * threads + thread_x() * both],
+                                              vector.items);
+    }
+  }
+
+  template <class View>
+  __device__ __forceinline__ void store(const View& out, index_t first, int count) const {
+    using T = typename View::value_type;
+    constexpr int both = vector_width<items, Acc, T>;
+    if (count < size)
+      return store_each<T>(count, [&](int i) -> decltype(auto) { return out[first + i]; });
+    fragment<T, items / both, both> mine;
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < items; i += both) {
+      slots<Acc, both> vector;
+      load_vector<both, arch::space::shared>(vector.items,
+                                             &(*this)[i * threads + thread_x() * both]);
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < both; ++j) mine[i + j] = convert<T>(vector[j]);
+    }
+    mine.store(out, {first + thread_x() * both, threads * both});
+  }
+
+  /// Goes through this thread's run from `before`, and returns the fold of both. If `Writes`, each
+  /// element becomes the fold up to it.
+  template <bool Writes, bool Exclusive, class Op>
+  __device__ __forceinline__ scan_run<Acc> sweep(scan_run<Acc> before, std::uint32_t heads,
+                                                 int count, Op& op) const {
+    using kind = typename scan_run<Acc>::kind;
+    const int mine = count - thread_x() * items;
+    if (mine <= 0) return before;
+    const std::uint32_t restarts = heads | (before.state == kind::empty ? 1 : 0);
+    Acc* const run = dynamic_shared<Acc>() + thread_x() * pitch;
+    Acc total = before.value;
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < items; i += width) {
+      slots<Acc, width> vector;
+      load_vector<width, arch::space::shared>(vector.items, run + i);
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < width; ++j) {
+        const Acc x = vector[j];
+        if (Exclusive) vector[j] = total;
+        if (i + j < mine) total = (restarts >> (i + j) & 1) != 0 ? x : combine(op, total, x);
+        if (!Exclusive) vector[j] = total;
+      }
+      if (Writes) store_vector<width, arch::space::shared>(run + i, vector.items);
+    }
+    return {total, heads != 0 ? kind::closed : kind::open};
+  }
+
+  /// Element `i` becomes `source(i)`.
+  template <class Source>
+  __device__ __forceinline__ void load_each(int count, Source source) const {
+    constexpr int together = lesser(items, 8);
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int first = thread_x(); first < count; first += together * threads) {
+      slots<Acc, together> values;
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < together; ++i) {
+        if (first + i * threads < count) values[i] = convert<Acc>(source(first + i * threads));
+      }
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < together; ++i) {
+        if (first + i * threads < count) (*this)[first + i * threads] = values[i];
+      }
+    }
+  }
+
+  /// Sets each `target(i)`, which is a `T`.
+  template <class T, class Target>
+  __device__ __forceinline__ void store_each(int count, Target target) const {
+    GRIDSTRIDE_UNROLL_BY(4)
+    for (int i = thread_x(); i < count; i += threads) target(i) = convert<T>((*this)[i]);
+  }
+
+ private:
+  /// Every later tile waits for the slowest load, and loads that hit L2 are seldom slow.
+  template <class T>
+  __device__ __forceinline__ static void prefetch_ahead(span<T> in, index_t first) {
+    constexpr index_t ahead = (3 << 20) / sizeof(T);
+    if (thread_x() == 0 && first + ahead + size <= in.size())
+      arch::prefetch_range(&in[first + ahead], size * sizeof(T));
+  }
+};
+
+}  // namespace gridstride::detail

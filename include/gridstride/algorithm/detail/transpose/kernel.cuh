@@ -1,0 +1,147 @@
+// Moves matrices between layouts through shared memory, so that reads and writes both coalesce.
+#pragma once
+
+#include <gridstride/core/batched.hpp>
+#include <gridstride/core/callable.hpp>
+#include <gridstride/core/detail/overlap.hpp>
+#include <gridstride/core/number.hpp>
+#include <gridstride/core/tile.hpp>
+#include <gridstride/device/grid_stride.cuh>
+#include <gridstride/device/shared_memory.cuh>
+#include <gridstride/device/shared_tile.cuh>
+#include <gridstride/runtime/launch.cuh>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace gridstride::detail {
+
+template <class T>
+struct transpose_tuning {
+  static constexpr int threads = 256;
+
+  // About 16 KiB a tile: enough loads in flight for each thread, and several blocks on an SM.
+  static constexpr int side = sizeof(T) <= 4 ? 64 : sizeof(T) <= 16 ? 32 : sizeof(T) <= 64 ? 16 : 8;
+  using type = tile<side, side>;
+
+  // An element this large is a coalesced access by itself.
+  static constexpr bool direct = sizeof(T) > 256;
+
+  // Two blocks that each write part of a sector make L2 read it from memory first.
+  static constexpr std::size_t sector_bytes = 32;
+
+  // With these, a thread's rows of the output are 8 apart, so all have the same skew.
+  static constexpr int skewed_threads = 512;
+};
+
+template <class T, class Tile, int Threads, int Skew>
+struct transpose_tiling;
+
+/// A tile takes `Rows` by `Cols` of the input. With a `Skew`, each output row's part of it is moved
+/// back by up to that many elements, to start on a multiple of them.
+template <class T, int Rows, int Cols, int Threads, int Skew>
+struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
+  static constexpr int rows = Rows;
+  static constexpr int cols = Cols;
+  static constexpr int threads = Threads;
+  static constexpr int skew = Skew;
+
+  using storage = shared_tile<T, Rows + Skew, Cols>;
+  static_assert(sizeof(storage) <= (227 << 10),
+                "gridstride: this transpose tile needs more shared memory than any GPU has");
+
+  /// Consecutive blocks follow a row of the output, so that their writes are adjacent.
+  __host__ __device__ static extents<3> tiles(index_t batches, index_t in_rows, index_t in_cols) {
+    return {batches, ceil_div(in_cols, Cols), ceil_div(in_rows + greater(Skew - 1, 0), Rows)};
+  }
+};
+
+inline namespace GRIDSTRIDE_TARGET {
+
+/// Sets `out(c, r) = f(in(r, c))` for the tile at `(r0, c0)`. `Whole` says that it has no edge.
+template <class Tiling, bool Whole, class T, class U, class F>
+__device__ __forceinline__ void transpose_tile(typename Tiling::storage& t,
+                                               row_major_view<const T> in, row_major_view<U> out,
+                                               index_t r0, index_t c0, F& f) {
+  constexpr int skew = Tiling::skew;
+  for_each_cell<Tiling::rows + skew, Tiling::cols, true, Tiling::threads>(
+      thread_x(), [&](int r, int c) {
+        if (Whole || contains(in, r0 - skew + r, c0 + c)) t(r, c) = in(r0 - skew + r, c0 + c);
+      });
+  __syncthreads();
+  for_each_cell<Tiling::rows, Tiling::cols, false, Tiling::threads>(thread_x(), [&](int r, int c) {
+    if constexpr (skew > 0) {
+      const auto line_start = reinterpret_cast<std::uintptr_t>(out.data()) / sizeof(U) +
+                              static_cast<std::uintptr_t>((c0 + c) * out.ld());
+      r -= static_cast<int>(line_start % skew);
+    }
+    if (Whole || contains(in, r0 + r, c0 + c))
+      out(c0 + c, r0 + r) = convert<U>(call(f, t(skew + r, c)));
+  });
+  __syncthreads();
+}
+
+template <class Tiling, class T, class U, class F>
+__global__ void __launch_bounds__(Tiling::threads)
+    transposing_kernel(row_major_batch<const T> in, row_major_batch<U> out, extents<3> tiles, F f) {
+  auto& t = *static_cast<typename Tiling::storage*>(arch::dynamic_shared_memory());
+  begin_kernel();
+  for (const auto [batch, tile_col, tile_row] : each_block(tiles)) {
+    const index_t r0 = tile_row * Tiling::rows;
+    const index_t c0 = tile_col * Tiling::cols;
+    if (contains(in, r0 - Tiling::skew, c0, Tiling::rows + Tiling::skew, Tiling::cols)) {
+      transpose_tile<Tiling, true>(t, in[batch], out[batch], r0, c0, f);
+    } else {
+      transpose_tile<Tiling, false>(t, in[batch], out[batch], r0, c0, f);
+    }
+  }
+}
+
+template <class T, class U, class F>
+__global__ void direct_transposing_kernel(row_major_batch<const T> in, row_major_batch<U> out,
+                                          F f) {
+  begin_kernel();
+  for (const auto [batch, c, r] : grid_stride(extents{out.count(), out.rows(), out.cols()})) {
+    out[batch](c, r) = convert<U>(call(f, in[batch](r, c)));
+  }
+}
+
+template <class Tiling, class T, class U, class F>
+void launch_transposing(const char* call, row_major_batch<const T> in, row_major_batch<U> out,
+                        const F& f, const exec& on) {
+  const extents<3> tiles = Tiling::tiles(out.count(), in.rows(), in.cols());
+  enqueue(call, transposing_kernel<Tiling, T, U, F>, tiles.size(), Tiling::threads,
+          sizeof(typename Tiling::storage), on, in, out, tiles, f);
+}
+
+/// Sets `out(c, r) = f(in(r, c))`, for views that have been checked.
+template <class Tile, class T, class U, class F>
+void run_transposing(const char* call, row_major_batch<const T> in, row_major_batch<U> out,
+                     const F& f, const exec& on) {
+  using tuning = transpose_tuning<T>;
+  using shape = tile_or_t<Tile, typename tuning::type>;
+  if (out.empty()) return;
+
+  if constexpr (tuning::direct || alignof(T) > arch::dynamic_shared_alignment) {
+    const index_t blocks =
+        ceil_div(extents{out.count(), out.rows(), out.cols()}.size(), tuning::threads);
+    enqueue(call, direct_transposing_kernel<T, U, F>, blocks, tuning::threads, 0, on, in, out, f);
+  } else {
+    using plain = transpose_tiling<T, shape, tuning::threads, 0>;
+    constexpr int per_sector = static_cast<int>(tuning::sector_bytes / sizeof(U));
+    if constexpr (is_power_of_two(size_of<U>) && per_sector > 1 &&
+                  plain::rows % greater(per_sector, 1) == 0 && plain::rows >= 4 * per_sector) {
+      const bool whole_sectors = arch::is_aligned(out.first().data(), tuning::sector_bytes) &&
+                                 out.first().ld() % per_sector == 0 &&
+                                 out.stride() % per_sector == 0;
+      if (!whole_sectors && in.rows() > plain::rows) {
+        return launch_transposing<transpose_tiling<T, shape, tuning::skewed_threads, per_sector>>(
+            call, in, out, f, on);
+      }
+    }
+    launch_transposing<plain>(call, in, out, f, on);
+  }
+}
+
+}  // namespace GRIDSTRIDE_TARGET
+}  // namespace gridstride::detail

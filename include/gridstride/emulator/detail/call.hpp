@@ -1,0 +1,106 @@
+// What every emulated runtime call has in common: how it fails, and how a test makes it fail.
+#pragma once
+
+#include <gridstride/emulator/detail/races.hpp>
+#include <gridstride/emulator/machine.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <mutex>
+#include <new>
+#include <string>
+#include <utility>
+#include <vector>
+
+// Marks a stand-in for a CUDA runtime function, whose C linkage makes it the toolkit's own from any
+// namespace. `used` emits it for the translation units that include only <cuda_runtime.h>.
+#define GRIDSTRIDE_DETAIL_RUNTIME_API extern "C" [[gnu::used]] inline
+
+namespace gridstride::detail::emulator {
+
+/// Thrown within a runtime call, which returns `code`.
+struct failure {
+  cudaError_t code;
+  std::string reason;
+  bool is_misuse = false;  // a bug in the program, which is reported even if it ignores the code
+};
+
+[[noreturn]] inline void misuse(std::string reason, cudaError_t code = cudaErrorInvalidValue) {
+  throw failure{code, std::move(reason), true};
+}
+
+/// Where a call puts a result.
+template <class T>
+T& result(T* pointer) {
+  if (pointer == nullptr) misuse("the pointer for the result is null");
+  return *pointer;
+}
+
+inline const device& model_of(int ordinal) {
+  const std::vector<device>& devices = the<machine>().devices;
+  if (static_cast<std::size_t>(ordinal) < devices.size())
+    return devices[static_cast<std::size_t>(ordinal)];
+  throw failure{cudaErrorInvalidDevice, "there is no device " + std::to_string(ordinal)};
+}
+
+struct error_state {
+  cudaError_t last;
+  cudaError_t explained;
+  char explanation[2048];
+};
+
+GRIDSTRIDE_DETAIL_PER_THREAD error_state errors{};
+
+/// The call that a test has doomed, counted over all host threads.
+struct sabotage {
+  std::atomic<std::int64_t> calls_left = 0;
+  std::atomic<const char*> victim = nullptr;
+};
+
+struct misuse_log {
+  std::mutex mutex;
+  std::vector<std::string> lines;
+};
+
+inline cudaError_t record(const char* name, const failure& failed) {
+  const std::string text = name + (": " + failed.reason);
+  errors.last = errors.explained = failed.code;
+  std::snprintf(errors.explanation, sizeof errors.explanation, "%s", text.c_str());
+  if (failed.is_misuse) {
+    say(text);
+    const std::lock_guard lock(the<misuse_log>().mutex);
+    the<misuse_log>().lines.push_back(text);
+  }
+  return failed.code;
+}
+
+/// How a doomed call fails: one that `allocates` for want of memory, and one that `releases` after
+/// it has done so, since nobody could ask again.
+enum class role { ordinary, allocates, releases };
+
+inline cudaError_t serve(const char* name, role kind, void (*invoke)(const void*),
+                         const void* body) try {
+  if (the<machine>().devices.empty()) throw failure{cudaErrorNoDevice, "there is no device"};
+  auto& plan = the<sabotage>();
+  const bool doomed = plan.calls_left.fetch_sub(1, std::memory_order_relaxed) == 1;
+  if (doomed) plan.victim = name;
+  if (!doomed || kind == role::releases) invoke(body);
+  if (!doomed) return cudaSuccess;
+  throw failure{kind == role::allocates ? cudaErrorMemoryAllocation : cudaErrorUnknown,
+                "the test made this call fail"};
+} catch (const failure& failed) {
+  return record(name, failed);
+} catch (const std::bad_alloc&) {
+  return record(name, {cudaErrorMemoryAllocation, "the host is out of memory"});
+}
+
+/// Runs `body` as the runtime call `name`.
+template <role Kind = role::ordinary, class Body>
+cudaError_t serve(const char* name, const Body& body) {
+  const inside_runtime hidden;
+  return serve(name, Kind, [](const void* f) { (*static_cast<const Body*>(f))(); }, &body);
+}
+
+}  // namespace gridstride::detail::emulator

@@ -1,0 +1,92 @@
+// The state of one emulated GPU thread.
+#pragma once
+
+#include <gridstride/emulator/detail/fiber.hpp>
+#include <gridstride/emulator/detail/races.hpp>
+#include <gridstride/emulator/qualifiers.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace gridstride::detail::emulator {
+
+inline bool same_text(const char* a, const char* b) { return a == b || std::strcmp(a, b) == 0; }
+
+inline std::string to_string(uint3 v) {
+  return "(" + std::to_string(v.x) + ", " + std::to_string(v.y) + ", " + std::to_string(v.z) + ")";
+}
+
+/// A line of source. As a default argument, it is the caller's.
+struct site {
+  site(const char* in = __builtin_FILE(), int at = __builtin_LINE()) : file(in), line(at) {}
+  bool operator==(const site& other) const {
+    return line == other.line && same_text(file, other.file);
+  }
+
+  const char* file;
+  int line;
+};
+
+/// What each lane brought to a warp operation.
+using lane_values = std::array<std::uint64_t, warpSize>;
+
+/// An asynchronous copy that has been issued and has not landed.
+struct pending_copy {
+  void* to;
+  const void* from;
+  std::size_t bytes;
+  std::size_t read;
+  int group;
+};
+
+/// Where threads meet again and again. One `sync_point` would order a thread that is slow to leave
+/// after what a quick one did before the next meeting.
+class meeting_place {
+ public:
+  sync_point& now() { return points_[held_ % 2]; }
+  void adjourn() { ++held_; }
+
+ private:
+  std::array<sync_point, 2> points_{};
+  std::size_t held_ = 0;
+};
+
+struct gpu_thread {
+  enum class status { running, at_barrier, at_warp_operation, at_active_mask, exited };
+
+  explicit gpu_thread(int linear_rank) : stack(linear_rank), rank(linear_rank) {}
+
+  [[nodiscard]] int warp() const { return rank / warpSize; }
+  [[nodiscard]] unsigned lane_bit() const { return 1U << rank % warpSize; }
+
+  /// What the thread is doing, for a report.
+  [[nodiscard]] std::string activity() const {
+    if (state == status::exited) return "returned from the kernel";
+    if (state == status::running) return "running";
+    std::array<char, 32> lanes{};
+    if (state == status::at_warp_operation)
+      std::snprintf(lanes.data(), lanes.size(), " with mask 0x%08x", mask);
+    return std::string("waiting at ") + operation + lanes.data() + ", " + where.file + ":" +
+           std::to_string(where.line);
+  }
+
+  fiber stack;
+  int rank;
+  uint3 index{};
+  status state = status::exited;
+  const char* operation = "";
+  site where;
+  unsigned mask = 0;
+  lane_values received{};
+  meeting_place warp_barrier;  // of the masks in which this is the first lane
+  std::array<std::uint64_t, 2> last_poll{};
+  std::vector<pending_copy> copies;
+  int copy_groups = 0;
+};
+
+}  // namespace gridstride::detail::emulator

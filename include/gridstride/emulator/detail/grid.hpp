@@ -1,0 +1,166 @@
+// Runs the blocks of one launch. Up to four are resident, each on a host thread of its own, which
+// is what keeps their `__shared__` variables apart. Only one runs at a time, and the turns are the
+// same on every run.
+#pragma once
+
+#include <gridstride/emulator/detail/block.hpp>
+#include <gridstride/emulator/detail/shared_guards.hpp>
+#include <gridstride/emulator/machine.hpp>
+
+#include <pthread.h>
+
+#include <array>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+#include <new>
+#include <string>
+#include <thread>
+#include <utility>
+
+namespace gridstride::detail::emulator {
+
+/// Bytes with no slack after them, so that AddressSanitizer sees an overflow.
+class aligned_bytes {
+ public:
+  explicit aligned_bytes(std::size_t size) : data_(::operator new(size, alignment)) {}
+  aligned_bytes(const aligned_bytes&) = delete;
+  aligned_bytes& operator=(const aligned_bytes&) = delete;
+  ~aligned_bytes() { ::operator delete(data_, alignment); }
+
+  [[nodiscard]] void* data() const { return data_; }
+
+ private:
+  static constexpr std::align_val_t alignment{1024};
+  void* data_;
+};
+
+class grid final : launch_view {
+ public:
+  /// Never destroyed, since its threads wait on it for as long as the program lives.
+  static grid& instance() {
+    static grid* only = [] {
+      // A child process has none of those threads.
+      if (pthread_atfork(nullptr, nullptr, [] { only = new grid(only); }) != 0)
+        throw std::bad_alloc();
+      if (has_asan()) __sanitizer_set_death_callback(locate_report);
+      return new grid(nullptr);
+    }();
+    return *only;
+  }
+
+  /// Returns the first fault, which ends the launch. One launch runs at a time.
+  fault run(const cudaLaunchConfig_t& config, kernel_call kernel, schedule plan) {
+    const unobserved inside;
+    config_ = config;
+    call = kernel;
+    choice = chooser(plan);
+    blocks_ = std::uint64_t{config.gridDim.x} * config.gridDim.y * config.gridDim.z;
+    started_ = finished_ = 0;
+    started.arrive();
+    run_blocks(0);
+    give_turn(0, another_seat(0));
+    for (seat& each : seats_) each.threads.join();
+    return std::exchange(fault_, {});
+  }
+
+ private:
+  struct seat {
+    block threads;
+    bool has_thread = false;
+    bool has_block = false;
+    std::condition_variable called;
+  };
+
+  static constexpr std::size_t seat_count = 4;  // the first is the launching thread's
+
+  explicit grid(const grid* parents) : parents_(parents) {}
+
+  /// A sanitizer's report gives the line; this adds the block and the thread.
+  static void locate_report() {
+    if (running_block == nullptr) return;
+    say("the error above is in " + block::name_of(running_block->self()) +
+        describe_shared_overflow(__asan_get_report_address()));
+  }
+
+  news let_others_run() override {
+    const std::uint64_t finished_before = finished_;
+    give_turn(turn_, another_seat(turn_));
+    return fault_                         ? news::launch_failed
+           : finished_ != finished_before ? news::some_finished
+                                          : news::none;
+  }
+
+  [[nodiscard]] bool blocks_remain() const { return started_ < blocks_ && !fault_; }
+
+  void run_blocks(std::size_t mine) {
+    gridDim = config_.gridDim;
+    blockDim = config_.blockDim;
+    seats_[mine].has_block = true;
+    while (blocks_remain()) {
+      fault found = run_block(seats_[mine].threads, choice.block(started_++, blocks_));
+      if (!fault_) fault_ = std::move(found);
+      ++finished_;
+      // ThreadSanitizer can see a race between blocks only if they have different seats.
+      if (watches_kernels() && mine < 2 && blocks_remain()) give_turn(mine, 1 - mine);
+    }
+    seats_[mine].has_block = false;
+  }
+
+  fault run_block(block& threads, std::uint64_t i) try {
+    guard_shared_variables();
+    blockIdx = {static_cast<unsigned>(i % gridDim.x),
+                static_cast<unsigned>(i / gridDim.x % gridDim.y),
+                static_cast<unsigned>(i / gridDim.x / gridDim.y)};
+    const aligned_bytes shared(config_.dynamicSmemBytes);
+    std::memset(shared.data(), poison, config_.dynamicSmemBytes);
+    return threads.run(*this, shared.data());
+  } catch (const std::bad_alloc&) {
+    return {cudaErrorLaunchOutOfResources, "the host has no room for the stacks of a block"};
+  }
+
+  /// A seat at random that has a block or could start one; failing that, the first if `mine` has
+  /// nothing to do.
+  std::size_t another_seat(std::size_t mine) {
+    const std::size_t first = choice.roll();
+    for (std::size_t i = 0; i < seat_count; ++i) {
+      const std::size_t other = (first + i) % seat_count;
+      if (other != mine && (seats_[other].has_block || (other != 0 && blocks_remain())))
+        return other;
+    }
+    return seats_[mine].has_block ? mine : 0;
+  }
+
+  /// Returns when it is the turn of `mine` again.
+  void give_turn(std::size_t mine, std::size_t next) {
+    std::unique_lock lock(turn_mutex_);
+    turn_ = next;
+    if (next != 0 && !std::exchange(seats_[next].has_thread, true))
+      std::thread(&grid::serve, this, next).detach();
+    seats_[next].called.notify_one();
+    seats_[mine].called.wait(lock, [&] { return turn_ == mine; });
+  }
+
+  [[noreturn]] void serve(std::size_t mine) {
+    observe(false);
+    for (;;) {
+      run_blocks(mine);
+      give_turn(mine, another_seat(mine));
+    }
+  }
+
+  [[maybe_unused]] const grid* parents_;  // in a child process; LeakSanitizer would miss it
+  std::mutex turn_mutex_;
+  std::array<seat, seat_count> seats_;
+  std::size_t turn_ = 0;
+
+  cudaLaunchConfig_t config_{};
+  std::uint64_t blocks_ = 0;
+  std::uint64_t started_ = 0;
+  std::uint64_t finished_ = 0;
+  fault fault_;
+};
+
+}  // namespace gridstride::detail::emulator

@@ -1,0 +1,206 @@
+// The memory and the handles that CUDA would know of.
+#pragma once
+
+#include <gridstride/emulator/detail/call.hpp>
+#include <gridstride/emulator/detail/sanitizers.hpp>
+#include <gridstride/emulator/machine.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gridstride::detail::emulator {
+
+struct resource {
+  enum kind { device_memory, managed_memory, pinned_memory, registered_memory, symbol, handle };
+
+  [[nodiscard]] bool is_on_device() const { return type == device_memory || type == symbol; }
+  [[nodiscard]] bool is_on_host() const {
+    return type == pinned_memory || type == registered_memory;
+  }
+
+  [[nodiscard]] std::string describe() const {
+    return (type == handle ? "a handle" : std::to_string(bytes) + " bytes") + " from " + origin +
+           " on device " + std::to_string(device);
+  }
+
+  kind type;
+  const char* origin;  // the call that made it
+  std::size_t bytes;
+  int device = current_device;
+  bool is_cache = false;  // meant to last as long as the program
+  bool is_freed = false;
+  bool is_in_graph = false;  // which CUDA cannot describe, since it maps that only to run the graph
+  std::uint64_t serial = 0;
+  std::size_t offset = 0;  // of the pointer that was looked up
+};
+
+class ledger {
+ public:
+  /// Memory that starts dirty. There is none for no bytes.
+  void* allocate(resource what) {
+    if (what.bytes == 0) return nullptr;
+    void* memory = nullptr;
+    const std::size_t room =
+        what.type == resource::device_memory ? free_bytes(what.device) : device{}.memory_bytes;
+    if (what.bytes > room || posix_memalign(&memory, 256, what.bytes) != 0) {
+      throw failure{cudaErrorMemoryAllocation,
+                    "out of memory for " + std::to_string(what.bytes) + " bytes"};
+    }
+    std::memset(memory, poison, what.bytes);
+    add(memory, what);
+    return memory;
+  }
+
+  /// Frees what `allocate` gave. It stays on record for a while, and its address is not reused, so
+  /// that a second free is known for what it is.
+  void release(void* memory, bool pinned) {
+    if (memory == nullptr) return;
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(key(memory));
+    if (found == entries_.end() || found->second.type > resource::pinned_memory)
+      misuse("the pointer is not the start of a live allocation");
+    resource& what = found->second;
+    if (what.is_freed) misuse("double free of " + what.describe());
+    if (what.is_on_host() != pinned) misuse("the wrong call to free " + what.describe());
+
+    what.is_freed = true;
+    if (has_asan()) __asan_poison_memory_region(memory, what.bytes);
+    else if (what.bytes <= quarantine_bytes) std::memset(memory, poison, what.bytes);
+    quarantine_.push_back(memory);
+    quarantined_bytes_ += what.bytes;
+    while (quarantine_.size() > quarantine_count || quarantined_bytes_ > quarantine_bytes) {
+      quarantined_bytes_ -= entries_.extract(key(quarantine_.front())).mapped().bytes;
+      std::free(quarantine_.front());
+      quarantine_.erase(quarantine_.begin());
+    }
+  }
+
+  /// Returns false if that overlaps what is already known.
+  bool add(const void* pointer, resource what) {
+    const std::lock_guard lock(mutex_);
+    const auto next = entries_.lower_bound(key(pointer));
+    if (holder(pointer) != nullptr ||
+        (next != entries_.end() && next->first - key(pointer) < what.bytes))
+      return false;
+    what.serial = ++serial_;
+    entries_.emplace_hint(next, key(pointer), what);
+    return true;
+  }
+
+  /// Returns false if there is no such thing at `pointer`.
+  bool remove(const void* pointer, resource::kind type) {
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(key(pointer));
+    if (found == entries_.end() || found->second.type != type) return false;
+    entries_.erase(found);
+    return true;
+  }
+
+  /// What `pointer` points into.
+  std::optional<resource> find(const void* pointer) {
+    const std::lock_guard lock(mutex_);
+    const resource* const found = holder(pointer);
+    return found != nullptr ? std::optional(*found) : std::nullopt;
+  }
+
+  void mark_as_cache(const void* pointer) {
+    const inside_runtime hidden;
+    const std::lock_guard lock(mutex_);
+    if (resource* const found = holder(pointer)) found->is_cache = true;
+  }
+
+  /// Caches do not count, so that the answer does not depend on which tests ran before.
+  std::size_t free_bytes(int ordinal) {
+    const std::lock_guard lock(mutex_);
+    std::size_t left = model_of(ordinal).memory_bytes;
+    for (const auto& [address, what] : entries_) {
+      if (what.type == resource::device_memory && what.device == ordinal && !what.is_freed &&
+          !what.is_cache)
+        left -= what.bytes < left ? what.bytes : left;
+    }
+    return left;
+  }
+
+  std::uint64_t serial() {
+    const std::lock_guard lock(mutex_);
+    return serial_;
+  }
+
+  /// A line for each thing made after `serial()` was `since` that has not been released.
+  std::string leaks(std::uint64_t since) {
+    const std::lock_guard lock(mutex_);
+    std::string text;
+    for (const auto& [address, what] : entries_) {
+      if (what.serial > since && !what.is_freed && !what.is_cache)
+        text += "leak of " + what.describe() + "\n";
+    }
+    return text;
+  }
+
+ private:
+  static constexpr std::size_t quarantine_count = 64;
+  static constexpr std::size_t quarantine_bytes = 64 << 20;
+
+  // Offset, so that LeakSanitizer does not take the map for a reference to a leaked allocation.
+  static std::uintptr_t key(const void* pointer) {
+    return reinterpret_cast<std::uintptr_t>(pointer) + (std::uintptr_t{1} << 62);
+  }
+
+  resource* holder(const void* pointer) {
+    auto found = entries_.upper_bound(key(pointer));
+    if (found == entries_.begin()) return nullptr;
+    resource& what = (--found)->second;
+    what.offset = key(pointer) - found->first;
+    return what.offset < what.bytes ? &what : nullptr;
+  }
+
+  std::mutex mutex_;
+  std::map<std::uintptr_t, resource> entries_;
+  std::vector<void*> quarantine_;
+  std::size_t quarantined_bytes_ = 0;
+  std::uint64_t serial_ = 0;
+};
+
+template <class T>
+T* make_handle(const char* origin, T state) {
+  T* const made = new T(std::move(state));
+  the<ledger>().add(made, {resource::handle, origin, sizeof(T)});
+  return made;
+}
+
+template <class T>
+T& live(T* handle, const char* noun) {
+  const std::optional<resource> found = the<ledger>().find(handle);
+  if (!found || found->type != resource::handle || found->offset != 0) {
+    misuse(std::string("the ") + noun + " was never made, or has been destroyed",
+           cudaErrorInvalidResourceHandle);
+  }
+  return *handle;
+}
+
+template <class T>
+void destroy_handle(T* handle, const char* noun) {
+  the<ledger>().remove(&live(handle, noun), resource::handle);
+  delete handle;
+}
+
+/// Runs after the destructors of static objects, once for each translation unit.
+[[gnu::destructor]] inline void report_leaks_at_exit() {
+  struct reported {
+    std::uint64_t serial = 0;
+  };
+  const std::uint64_t since = std::exchange(the<reported>().serial, the<ledger>().serial());
+  std::string text = the<ledger>().leaks(since);
+  if (text.empty()) return;
+  text.pop_back();
+  say("at exit:\n" + text);
+}
+
+}  // namespace gridstride::detail::emulator

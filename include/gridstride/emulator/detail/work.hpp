@@ -1,0 +1,113 @@
+// Streams and the work in them. Work runs when it is enqueued, which is one of the orders that
+// streams allow, unless its stream is being captured: then it goes into a graph.
+#pragma once
+
+#include <gridstride/emulator/detail/call.hpp>
+#include <gridstride/emulator/detail/ledger.hpp>
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace gridstride::detail::emulator {
+
+/// The work of a graph, in the order in which it was captured.
+struct recording {
+  recording() = default;
+  recording(const recording&) = delete;
+  recording& operator=(const recording&) = delete;
+  ~recording() {
+    for (void* memory : temporaries) {
+      try {
+        the<ledger>().release(memory, false);
+      } catch (const failure& failed) {
+        record("a graph's cudaFreeAsync", failed);
+      }
+    }
+  }
+
+  std::vector<std::function<void()>> steps;
+  std::vector<void*> allocations;
+  std::vector<void*> temporaries;  // the allocations that it also frees
+};
+
+/// A capture, which every stream that has joined it shares.
+struct capture {
+  std::shared_ptr<recording> graph = std::make_shared<recording>();  // null once it has ended
+  cudaStream_t origin = nullptr;
+  cudaStreamCaptureMode mode{};
+  std::thread::id thread = std::this_thread::get_id();
+  std::atomic<bool> is_ruined = false;
+};
+
+struct open_captures {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<capture>> all;
+};
+
+GRIDSTRIDE_DETAIL_PER_THREAD cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
+}  // namespace gridstride::detail::emulator
+
+struct CUstream_st {
+  [[nodiscard]] gridstride::detail::emulator::capture* capturing() const {
+    return joined != nullptr && joined->graph != nullptr ? joined.get() : nullptr;
+  }
+
+  unsigned long long id;
+  int device;
+  unsigned flags = 0;
+  std::shared_ptr<gridstride::detail::emulator::capture> joined = nullptr;
+};
+
+namespace gridstride::detail::emulator {
+
+inline bool is_default(cudaStream_t stream) {
+  return stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+}
+
+inline CUstream_st state_of(cudaStream_t stream) {
+  if (is_default(stream)) return {0, current_device};
+  return live(stream, "stream");
+}
+
+[[noreturn]] inline void ruin(capture& open) {
+  open.is_ruined = true;
+  misuse("this call is not permitted while a stream is captured",
+         cudaErrorStreamCaptureUnsupported);
+}
+
+/// For a call that waits, or is not ordered on a stream. One that `waits_for_all` is refused
+/// whatever the modes.
+inline void require_no_capture(bool waits_for_all = false) {
+  const std::lock_guard lock(the<open_captures>().mutex);
+  for (const auto& open : the<open_captures>().all) {
+    const bool forbids =
+        open->thread == std::this_thread::get_id()
+            ? open->mode != cudaStreamCaptureModeRelaxed &&
+                  capture_mode != cudaStreamCaptureModeRelaxed
+            : open->mode == cudaStreamCaptureModeGlobal && capture_mode == open->mode;
+    if (forbids || waits_for_all) ruin(*open);
+  }
+}
+
+/// The graph that work on `stream` goes into, if any.
+inline recording* graph_of(cudaStream_t stream) {
+  const capture* const open = state_of(stream).capturing();
+  if (open == nullptr) return nullptr;
+  if (open->is_ruined)
+    throw failure{cudaErrorStreamCaptureInvalidated, "an earlier error ruined the capture"};
+  return open->graph.get();
+}
+
+inline void submit(cudaStream_t stream, std::function<void()> work) {
+  if (recording* const graph = graph_of(stream)) return graph->steps.push_back(std::move(work));
+  const std::lock_guard lock(the<machine>().working);
+  work();
+}
+
+}  // namespace gridstride::detail::emulator

@@ -1,0 +1,58 @@
+// Describes a batch of matrices to TMA.
+#pragma once
+
+#include <gridstride/arch/tma.cuh>
+#include <gridstride/core/batched.hpp>
+#include <gridstride/core/error.hpp>
+#include <gridstride/device/detail/operand_layout.cuh>
+
+#include <concepts>
+#include <type_traits>
+
+namespace gridstride::detail {
+
+inline auto* tensor_map_encoder() {
+  static auto* const encoder = [] {
+    void* function = nullptr;
+    check_in(arch::find_tensor_map_encoder(&function), "gemm", ", finding cuTensorMapEncodeTiled");
+    return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+  }();
+  return encoder;
+}
+
+/// TMA rounds an input `float` to TF32 as it loads it, and moves anything else as it is.
+template <class T>
+inline constexpr CUtensorMapDataType tensor_map_type =
+    std::same_as<T, const float> ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+    : sizeof(T) == 4             ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+    : sizeof(T) == 2             ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                                 : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+
+/// The third coordinate of matrix `batch`. A matrix that a batch repeats is mapped once.
+template <class Batch>
+__device__ int tensor_map_layer(const Batch& m, int batch) {
+  return m.stride() == 0 ? 0 : batch;
+}
+
+/// A map whose boxes are `lines` swizzled lines. Every row of `m` must start on a chunk.
+template <class T>
+arch::tensor_map make_tensor_map(batched_view<T, layout::row_major> m, int lines) {
+  const bool single = m.count() == 1 || m.stride() == 0;
+  const auto size = [](index_t n) { return static_cast<cuuint64_t>(n); };
+  const cuuint64_t sizes[] = {size(m.cols()), size(m.rows()), size(single ? 1 : m.count())};
+  const cuuint64_t strides[] = {bytes_of<T>(m.first().ld()),
+                                bytes_of<T>(single ? m.first().ld() : m.stride())};
+  const cuuint32_t box[] = {per_line<T>, static_cast<cuuint32_t>(lines), 1};
+  const cuuint32_t steps[] = {1, 1, 1};
+
+  arch::tensor_map map{};
+  const CUresult status = tensor_map_encoder()(
+      &map, tensor_map_type<T>, 3, const_cast<std::remove_const_t<T>*>(m.first().data()), sizes,
+      strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  // The driver's codes have the same numbers as the runtime's.
+  check_in(static_cast<cudaError_t>(status), "gemm", ", mapping ", m.shape(), " for TMA");
+  return map;
+}
+
+}  // namespace gridstride::detail
