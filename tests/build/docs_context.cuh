@@ -32,3 +32,5 @@ extern const gs::row_major_view<float> a, b, c;
 
 __global__ void kernel(gs::span<const float> from, gs::span<float> to);
 std::vector<double> on_host(const std::vector<float>& values, int radius);
+std::vector<gs::indexed<float>> best_matches(gs::row_major_view<float> queries,
+                                             gs::row_major_view<float> items);
