@@ -15,7 +15,7 @@ struct for_each_tuning {
   using type = tile<256, 4>;
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Tiling, int Rank, class F>
 __global__ void __launch_bounds__(Tiling::threads) for_each_kernel(extents<Rank> shape, F f) {

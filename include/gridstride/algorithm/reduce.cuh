@@ -39,7 +39,7 @@ concept ordered_range = range_argument<R> && (real_number<range_value_t<R>> ||
 template <class Out>
 concept result_type = element<Out> && !std::is_const_v<Out>;
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Tile, class Out, class View, class Init, class Op>
 void enqueue_reduce(const char* call, const exec& on, Out* result, const View& in, const Init& init,

@@ -24,7 +24,7 @@ void require_line_results(const char* call, const M& m, index_t lines, const Out
   require_disjoint(call, m, out);
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class M, class Out, class Init, class Op>
 void fold_rows(const char* call, const M& m, const Out& out, const Init& init, const Op& op,

@@ -101,7 +101,7 @@ struct segment_reduction {
   span<index_t> first_segments;  // for each tile and one more, the first that ends after its start
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Finds each tile's first segment, and gives empty segments their result.
 template <class Job>

@@ -46,7 +46,7 @@ void require_scannable_range(const char* call, const In& in, const Out& out) {
   require_disjoint_or_in_place(call, in, out);
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Tile, scan_kind Kind, class In, class Out, class Acc, class Op>
 void scan_range(const char* call, const In& in, const Out& out, const Acc& init, const Op& op,

@@ -9,7 +9,7 @@
 
 namespace gridstride {
 namespace detail {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class In, class Out, class Op>
 void scan_rows(const char* call, const In& in, const Out& out, const Op& op, const exec& on) {

@@ -47,7 +47,7 @@ template <class In, class Out>
 concept opposite_layouts =
     stored_view<In> && stored_view<Out> && In::is_row_major != Out::is_row_major;
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// `out = f(ins...)`, for views that have been checked.
 template <class Tile, class F, class Out, class... Ins>

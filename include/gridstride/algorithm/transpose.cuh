@@ -24,7 +24,7 @@ bool fills_square_tiles(extents<2> shape) {
   return filled(shape[0]) * filled(shape[1]) >= 0.7;
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Copies between batches of one layout.
 template <class T>

@@ -5,7 +5,7 @@
 
 namespace gridstride {
 namespace detail {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// A block exchanges a tile with its mirror image. The triangle of such pairs is folded into a
 /// rectangle: each row of it is followed by the row that is as much shorter as it is longer.

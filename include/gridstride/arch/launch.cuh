@@ -4,7 +4,7 @@
 #include <gridstride/arch/memory.cuh>
 
 namespace gridstride::detail::arch {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class... Params>
 cudaError_t start_kernel(const cudaLaunchConfig_t& config, void (*kernel)(Params...),

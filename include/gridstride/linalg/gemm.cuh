@@ -12,7 +12,7 @@
 
 namespace gridstride {
 namespace detail {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Tile, class A, class B, class C, class Precision, class F>
 void run_gemm(const A& a, const B& b, const C& c, const gemm_options<Precision>& options,

@@ -13,7 +13,7 @@
 
 namespace gridstride {
 namespace detail {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Param, class Arg>
 Param to_parameter(Arg&& arg) {

@@ -58,7 +58,7 @@ struct elementwise_plan {
   index_t blocks;
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Tiling, class Op, class... Views>
 __global__ void __launch_bounds__(Tiling::threads)

@@ -49,7 +49,7 @@ void require_room(const char* call, const Out& out, index_t* count, const In& in
   (require_disjoint(call, others, out), ...);
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class In, class Out, class Keep>
 void enqueue_copy_if(const char* call, const In& in, const Out& out, index_t* count, Keep keep,

@@ -21,7 +21,7 @@ struct own_index {
   __device__ index_t operator()(index_t i) const { return i; }
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class V>
 auto scratch_copy(const V& view, const exec& on) {

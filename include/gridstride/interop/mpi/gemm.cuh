@@ -31,7 +31,7 @@ inline mpi::piece panel_of(mpi::piece whole, index_t index, index_t rows) {
   return {whole.first + skipped, lesser(rows, whole.size - skipped)};
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// `c = alpha * a b + beta * c`, where `own` is this rank's rows of B, packed, and `panels` has
 /// room for two.

@@ -41,7 +41,7 @@ struct left_fold {
   Acc* result;
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// The fold of `parts`, of which there is at least one. Only the device can call a user's operator.
 template <class Acc, class Op>

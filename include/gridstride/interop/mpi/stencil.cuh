@@ -96,7 +96,7 @@ struct slab_problem
   }
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <int Radius, int Rank, class T, class Out, class F>
 void stencil_across_ranks(const mpi::communicator& comm, span<const T> in, const Out& out,

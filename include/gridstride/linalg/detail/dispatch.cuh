@@ -38,7 +38,7 @@ bool is_tiny(const Problem& p) {
   return p.k() <= 64 && fits(p.m() * p.n(), p.batches(), 0, 256 * 256);
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Offers `fastest`, and then its like with K in one piece. Returns whether either was accepted.
 template <class Gemm, class Problem, class Accept>

@@ -60,7 +60,7 @@ inline int threads_for(index_t n, int most) {
   return threads;
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Acc, class Finish>
 __global__ void __launch_bounds__(shared_sum_threads)

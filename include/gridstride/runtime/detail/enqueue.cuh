@@ -13,7 +13,7 @@
 #include <type_traits>
 
 namespace gridstride::detail {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// What a kernel, as it was compiled, can do on one device.
 struct kernel_limits {

@@ -175,7 +175,7 @@ __device__ __forceinline__ bool is_last_block(unsigned* arrivals) {
   return __syncthreads_or(last ? 1 : 0) != 0;
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Tiling, class Reduction, class Out, class... Views>
 __global__ void __launch_bounds__(Tiling::threads)

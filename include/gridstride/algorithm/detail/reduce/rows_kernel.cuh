@@ -84,7 +84,7 @@ __device__ __forceinline__ typename Reduction::accumulator fold_spaced(Reduction
   return total;
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// A tile holds `rows` rows. It is loaded in the order of memory, in which lines have `line` cells,
 /// and its rows start an odd number of elements apart.

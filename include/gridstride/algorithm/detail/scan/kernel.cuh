@@ -98,7 +98,7 @@ __device__ __forceinline__ void clean_up(const scan_pass<Acc>& pass) {
     pass.tree.posts[i] = {};
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Tiling, class Job, class Acc>
 __global__ void __launch_bounds__(Tiling::threads,

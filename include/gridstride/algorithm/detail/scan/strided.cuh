@@ -22,7 +22,7 @@ struct strided_scan_tuning {
   static constexpr int items = power_of_two_factor(32, static_cast<int>(128 / sizeof(T)));
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// If `Writes`, scans each piece on from `totals` of the pieces before. Otherwise sets `totals`.
 template <bool Writes, class Acc, class In, class Out, class Op>

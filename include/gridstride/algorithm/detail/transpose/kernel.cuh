@@ -56,7 +56,7 @@ struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
   }
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Sets `out(c, r) = f(in(r, c))` for the tile at `(r0, c0)`. `Whole` says that it has no edge.
 template <class Tiling, bool Whole, class T, class U, class F>

@@ -190,7 +190,7 @@ struct permute_plan {
   index_t tiles = 1;
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Offsets within a tile are slow to work out, so a block keeps them for many tiles. It loads the
 /// next tile while it stores this one.

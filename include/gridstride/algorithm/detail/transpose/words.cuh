@@ -37,7 +37,7 @@ row_major_batch<Word> as_words(row_major_batch<T> m) {
       m.stride() / side};
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Tuning>
 __global__ void __launch_bounds__(Tuning::threads)

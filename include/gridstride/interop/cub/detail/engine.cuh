@@ -21,7 +21,7 @@
 #include <type_traits>
 
 namespace gridstride::detail {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 namespace engine {
 
 /// CUB's two calls: `run(storage, bytes)` first only says how much storage it needs.

@@ -80,7 +80,7 @@ __device__ __forceinline__ float split_float(float x, float scale, arch::half_bi
   return fminf(__fdividef(error, allowed), most);  // NaN, from an underflow too, gives `most`
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Sizes order as their bits do, with infinity and NaN on top.
 template <bool AlongK>

@@ -37,7 +37,7 @@ bool repays_halves(const Problem& p) {
   return lesser(p.m(), p.n()) >= 128 && !fits(p.batches() * p.m() * p.n(), p.k(), 1, 1 << 29);
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// For a `Problem` whose output is row-major.
 template <class Tile, class Problem>

@@ -137,7 +137,7 @@ struct gemv_finisher {
   Problem p;
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 template <class Problem>
 __global__ void __launch_bounds__(gemv_tuning::threads,

@@ -12,7 +12,7 @@
 #include <string>
 
 namespace gridstride::detail {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Two blocks on an SM, if their sums take at most half of its registers.
 template <class Tiling, class Acc>

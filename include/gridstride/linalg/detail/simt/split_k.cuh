@@ -46,7 +46,7 @@ struct gemm_finisher {
   Problem p;
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// A block takes one of `tiles` in one piece, and `out` has a row of sums for each piece.
 template <class Tiling, class Algebra, class A, class B, class Acc>

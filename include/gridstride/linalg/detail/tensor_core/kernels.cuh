@@ -31,7 +31,7 @@ bool suits_tensor_cores(const Problem& p) {
               longest);
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// For a `Problem` whose operands can be loaded as they are, and whose output is row-major.
 template <class Tile, class Problem>

@@ -11,7 +11,7 @@
 #include <utility>
 
 namespace gridstride::detail {
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// For a `Problem` whose output is row-major.
 template <class Tile, class Problem>

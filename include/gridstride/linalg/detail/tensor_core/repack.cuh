@@ -36,7 +36,7 @@ index_t loadable_ld(index_t cols) {
   return round_up(cols, is_long ? per_line<T> : per_chunk<T>);
 }
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Gathers each chunk of `out` from single elements, and zeroes the end of a row's last.
 template <class T>

@@ -313,7 +313,7 @@ class wgmma_block {
   wgmma_storage<Tiling>& shared_;
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Host code cannot tell sm_90a from sm_90. A block of one warp tells it that there is no body.
 template <class Tiling, class Problem>

@@ -81,7 +81,7 @@ struct quad_totals {
   int n;
 };
 
-inline namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_TARGET {
 
 /// Each of `lanes` neighbouring threads adds every `lanes`-th piece of a quad, and a tree adds
 /// their totals. Consecutive quads follow a row of the output.
