@@ -37,7 +37,7 @@ struct swap_operation {
 
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Sets every element of a range or matrix to `value`.
 template <tile_shape Tile = default_tile, detail::operand Out,
@@ -88,5 +88,5 @@ std::vector<range_value_t<R>> to_host(R&& in, const exec& on = {}) {
   return gathered.to_host();
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

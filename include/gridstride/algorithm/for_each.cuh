@@ -15,7 +15,7 @@ struct for_each_tuning {
   using type = tile<256, 4>;
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tiling, int Rank, class F>
 __global__ void __launch_bounds__(Tiling::threads) for_each_kernel(extents<Rank> shape, F f) {
@@ -27,10 +27,10 @@ __global__ void __launch_bounds__(Tiling::threads) for_each_kernel(extents<Rank>
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Calls `f(x)`, `f(y, x)` or `f(z, y, x)` once for each point of `shape`, in no particular order.
 template <tile_shape Tile = default_tile, int Rank, device_callable F>
@@ -54,5 +54,5 @@ void for_each_index(detail::any_index n, F f, const exec& on = {}) {
   gridstride::for_each_index<Tile>(extents{detail::checked_size<char>("for_each_index", n)}, f, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -81,7 +81,7 @@ struct permuted_element {
 
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Axis `i` of `out` is axis `order[i]` of `in`, as in NumPy's `transpose`. Both are contiguous,
 /// with the slowest axis first, and `shape` is that of `in`. It uses no scratch. Throws
@@ -119,5 +119,5 @@ void permute(In&& in, Out&& out, const extents<Rank>& shape, const detail::axis_
                      on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

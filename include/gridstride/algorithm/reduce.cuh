@@ -39,7 +39,7 @@ concept ordered_range = range_argument<R> && (real_number<range_value_t<R>> ||
 template <class Out>
 concept result_type = element<Out> && !std::is_const_v<Out>;
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tile, class Out, class View, class Init, class Op>
 void enqueue_reduce(const char* call, const exec& on, Out* result, const View& in, const Init& init,
@@ -87,10 +87,10 @@ void enqueue_norm(const char* call, const exec& on, Out* result, const View& in)
   run_reduction<Tile>(call, on, norm_reduction<real>{}, result, in);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// The fold of `init` and the elements, in order and in `accumulator_t`. `op` need only be
 /// associative: its operands are never swapped, and never padding.
@@ -203,5 +203,5 @@ void norm2_into(In&& in, Out* result, const exec& on = {}) {
   detail::enqueue_norm<Tile>("norm2_into", on, result, view_of(in));
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -24,7 +24,7 @@ void require_line_results(const char* call, const M& m, index_t lines, const Out
   require_disjoint(call, m, out);
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class M, class Out, class Init, class Op>
 void fold_rows(const char* call, const M& m, const Out& out, const Init& init, const Op& op,
@@ -41,10 +41,10 @@ void arg_extreme_rows(const char* call, const M& m, const Out& out, const exec& 
   run_row_reduction(call, arg_extreme_reduction<typename M::value_type, Largest>{}, m, out, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Sets `out[r]` to the `reduce` of row `r`. Throws `argument_error` if `out` has the wrong size or
 /// overlaps `m`.
@@ -75,5 +75,5 @@ void argmax_rows(const M& m, Out&& out, const exec& on = {}) {
   detail::arg_extreme_rows<true>("argmax_rows", m, view_of(out), on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

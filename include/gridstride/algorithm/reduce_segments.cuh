@@ -101,7 +101,7 @@ struct segment_reduction {
   span<index_t> first_segments;  // for each tile and one more, the first that ends after its start
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Finds each tile's first segment, and gives empty segments their result.
 template <class Job>
@@ -114,10 +114,10 @@ __global__ void prepare_segments_kernel(const Job job, const int tile_size) {
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Sets `out[s]` to the fold of `init` and the elements from `offsets[s]` up to `offsets[s + 1]`.
 /// The offsets ascend and lie within `in`; if not, `out` is unspecified, and nothing else is
@@ -154,5 +154,5 @@ void reduce_segments(In&& in, Offsets&& offsets, Out&& out, Init init, Op op, co
   detail::run_scan<Tile>(call, job, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

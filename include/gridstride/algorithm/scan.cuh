@@ -46,7 +46,7 @@ void require_scannable_range(const char* call, const In& in, const Out& out) {
   require_disjoint_or_in_place(call, in, out);
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tile, scan_kind Kind, class In, class Out, class Acc, class Op>
 void scan_range(const char* call, const In& in, const Out& out, const Acc& init, const Op& op,
@@ -55,10 +55,10 @@ void scan_range(const char* call, const In& in, const Out& out, const Acc& init,
   run_scan<Tile>(call, range_scan<Acc, In, Out, Op, Kind>{in, out, op, init}, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Sets `out[i]` to the fold of `in[0]` to `in[i]`, in `accumulator_t`. `op` need only be
 /// associative. `out` may be exactly `in`. Throws `argument_error` if their sizes differ or they
@@ -80,5 +80,5 @@ void exclusive_scan(In&& in, Out&& out, Init init, Op op, const exec& on = {}) {
       "exclusive_scan", view_of(in), view_of(out), detail::convert<accumulator>(init), op, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

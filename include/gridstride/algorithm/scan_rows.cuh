@@ -9,7 +9,7 @@
 
 namespace gridstride {
 namespace detail {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class In, class Out, class Op>
 void scan_rows(const char* call, const In& in, const Out& out, const Op& op, const exec& on) {
@@ -29,10 +29,10 @@ void require_scannable(const char* call, const In& in, const Out& out) {
   require_disjoint_or_in_place(call, in, out);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// An `inclusive_scan` of each row, for matrices of any layouts. `out` may be exactly `in`. Throws
 /// `argument_error` if their shapes differ or they otherwise overlap.
@@ -49,5 +49,5 @@ void inclusive_scan_cols(const In& in, const Out& out, Op op, const exec& on = {
   detail::scan_rows("inclusive_scan_cols", detail::transpose_of(in), out.transposed(), op, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -22,7 +22,7 @@ void require_stencil_operands(const char* call, const In& in, const Out& out,
 
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Sets each element of `out` to `f(at, [z, [y,]] x)`, or to `f(at)`, where `at` is the
 /// `neighbors` of that point in `in`, up to `Radius` away along each dimension. `edges` is one of
@@ -63,5 +63,5 @@ void stencil(const In& in, const Out& out,
   detail::run_stencil(problem{from, to, {1, to.rows(), to.cols()}, edges, f}, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

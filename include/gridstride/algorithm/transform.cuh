@@ -47,7 +47,7 @@ template <class In, class Out>
 concept opposite_layouts =
     stored_view<In> && stored_view<Out> && In::is_row_major != Out::is_row_major;
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `out = f(ins...)`, for views that have been checked.
 template <class Tile, class F, class Out, class... Ins>
@@ -66,10 +66,10 @@ void checked_map(const char* call, const exec& on, const F& f, const Out& out, c
   run_map<Tile>(call, on, f, out, ins...);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `out[i] = f(in[i])`, converted to the type of `out`, over ranges or over matrices of any
 /// layouts. `out` may be exactly `in`. Throws `argument_error` if the shapes differ or they
@@ -91,5 +91,5 @@ void transform(In1&& in1, In2&& in2, Out&& out, F f, const exec& on = {}) {
                             detail::operand_view(in1), detail::operand_view(in2));
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -24,7 +24,7 @@ bool fills_square_tiles(extents<2> shape) {
   return filled(shape[0]) * filled(shape[1]) >= 0.7;
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Copies between batches of one layout.
 template <class T>
@@ -54,10 +54,10 @@ void run_transpose(const char* call, row_major_batch<const T> in, row_major_batc
   run_transposing<Tile>(call, in, out, identity{}, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `b(c, r) = a(r, c)`, for matrices or batches of any layouts. It uses no scratch. Throws
 /// `argument_error` if the shapes or counts do not match, or `a` and `b` overlap.
@@ -89,5 +89,5 @@ void transpose(const A& a, const B& b, const exec& on = {}) {
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -5,7 +5,7 @@
 
 namespace gridstride {
 namespace detail {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// A block exchanges a tile with its mirror image. The triangle of such pairs is folded into a
 /// rectangle: each row of it is followed by the row that is as much shorter as it is longer.
@@ -48,10 +48,10 @@ __global__ void swap_across_diagonal_kernel(row_major_batch<T> m) {
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Exchanges `m(r, c)` with `m(c, r)`, in a square matrix or each of a batch. It uses no scratch.
 /// Throws `argument_error` if it is not square, or the matrices overlap.
@@ -85,5 +85,5 @@ void transpose_in_place(const M& m, const exec& on = {}) {
                   all);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -4,7 +4,7 @@
 #include <gridstride/arch/memory.cuh>
 
 namespace gridstride::detail::arch {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class... Params>
 cudaError_t start_kernel(const cudaLaunchConfig_t& config, void (*kernel)(Params...),
@@ -18,7 +18,7 @@ cudaError_t start_kernel(const cudaLaunchConfig_t& config, void (*kernel)(Params
 #endif
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 
 /// The oldest PTX target for which `await_previous_kernel` does its work.
 inline constexpr int dependent_launch_target = 90;

@@ -20,15 +20,31 @@
 #define GRIDSTRIDE_UNROLL GRIDSTRIDE_DETAIL_PRAGMA(unroll)
 #define GRIDSTRIDE_UNROLL_BY(count) GRIDSTRIDE_DETAIL_PRAGMA(unroll count)
 
-// Marks the namespace of kernels and of every function that leads to a launch. It expands to
-// nothing, so that namespace is unnamed and each translation unit runs the kernels that were
-// compiled with its own flags. No name could keep builds apart, because host code cannot see the
-// `a` of sm_90a or --use_fast_math. Types that users pass around stay outside it.
+// Marks the namespace of the library's kernels and of every function that leads to a launch. It
+// expands to nothing, so that namespace is unnamed and each translation unit runs the kernels that
+// were compiled with its own flags. No name could keep builds apart, because host code cannot see
+// the `a` of sm_90a or --use_fast_math. Types that users pass around stay outside it.
 //
-// Public functions go in `inline namespace GRIDSTRIDE_TARGET`, where argument-dependent lookup
-// finds them. Within `detail`, write `namespace GRIDSTRIDE_TARGET`: nvcc allows neither a kernel
-// nor a `__device__` lambda in an unnamed namespace that is inline.
-#define GRIDSTRIDE_TARGET
+// For public functions the namespace is inline, so that argument-dependent lookup finds them.
+// Within `detail` it is not: nvcc allows neither a kernel nor a `__device__` lambda in an unnamed
+// namespace that is inline.
+#define GRIDSTRIDE_DETAIL_PER_TU
+
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define GRIDSTRIDE_DETAIL_PASTE(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ...) \
+  v##a##_##b##_##c##_per_thread_sm##d##e##f##g##h##i##j##k##l##m##n##o##p
+#else
+#define GRIDSTRIDE_DETAIL_PASTE(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ...) \
+  v##a##_##b##_##c##_sm##d##e##f##g##h##i##j##k##l##m##n##o##p
+#endif
+#define GRIDSTRIDE_DETAIL_NAME(...) GRIDSTRIDE_DETAIL_PASTE(__VA_ARGS__, , , , , , , , , , , , , )
+
+/// Names an inline namespace for the kernels in a user's header. The name holds the version, the
+/// default-stream mode and the architectures without their suffixes, and its symbols are hidden.
+#define GRIDSTRIDE_TARGET                                                    \
+  GRIDSTRIDE_DETAIL_NAME(GRIDSTRIDE_VERSION_MAJOR, GRIDSTRIDE_VERSION_MINOR, \
+                         GRIDSTRIDE_VERSION_PATCH, __CUDA_ARCH_LIST__)       \
+  __attribute__((visibility("hidden")))
 
 namespace gridstride {
 

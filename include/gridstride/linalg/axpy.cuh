@@ -35,7 +35,7 @@ struct scale_and_add {
 
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `y = alpha * x + y` over ranges or matrices, in the `accumulator_t` of their elements. As in
 /// BLAS, an `alpha` of 0 leaves `y` as it is. `y` may be exactly `x`. Throws `argument_error` if
@@ -63,5 +63,5 @@ void axpy(const Alpha* alpha, X&& x, Y&& y, const exec& on = {}) {
   detail::checked_map<Tile>("axpy", on, f, out, detail::operand_view(x), out);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -12,7 +12,7 @@
 
 namespace gridstride {
 namespace detail {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tile, class A, class B, class C, class Precision, class F>
 void run_gemm(const A& a, const B& b, const C& c, const gemm_options<Precision>& options,
@@ -33,10 +33,10 @@ std::string name_gemm(const A& a, const B& b, const C& c, const gemm_options<Pre
   return name;
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `c = alpha * a b + beta * c`, for matrices or batches in any mix of layouts; a single `a` or `b`
 /// serves a whole batch. `a` and `b` hold one type, and `c` that or its `gemm_accumulator_t`. As in
@@ -144,5 +144,5 @@ std::string gemm_kernel_name(const A& a, const B& b, const C& c,
   return detail::name_gemm<Tile>(a, b, c, options);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

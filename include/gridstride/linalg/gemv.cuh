@@ -66,7 +66,7 @@ auto checked_gemv(const A& given, strided_view<X> x, strided_view<Y> y,
 
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `y = alpha * a x + beta * y`, for a matrix in either layout, which may be `conjugated`, and
 /// buffers, spans or strided views. Types and the rules for `alpha` and `beta` are as for `gemm`.
@@ -88,5 +88,5 @@ void gemv(const A& a, X&& x, Y&& y, const Exec& on) {
   gemv(a, x, y, gemv_options{}, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -13,7 +13,7 @@
 
 namespace gridstride {
 namespace detail {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Param, class Arg>
 Param to_parameter(Arg&& arg) {
@@ -30,10 +30,10 @@ Param to_parameter(Arg&& arg) {
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Enqueues `kernel`, converting each argument to its parameter's type (a buffer to a span), and
 /// opting in to large shared memory. Throws `argument_error` for a configuration that cannot run or
@@ -79,5 +79,5 @@ launch_config occupancy_config(void (*kernel)(Params...), detail::any_index n,
   return occupancy_config(kernel, n, 0, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

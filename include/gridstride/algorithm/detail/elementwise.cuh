@@ -58,7 +58,7 @@ struct elementwise_plan {
   index_t blocks;
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tiling, class Op, class... Views>
 __global__ void __launch_bounds__(Tiling::threads)
@@ -163,7 +163,7 @@ void run_elementwise(const char* call, const exec& on, const Op& op, const Out& 
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 
 /// An argument of an elementwise algorithm.
 template <class X>

@@ -79,7 +79,7 @@ auto binned(const char* call, const V& samples, index_t bins, Low low, High high
 
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Cuts `[low, high)` into as many equal bins as `counts` has elements, and counts the samples in
 /// each. Other samples, and NaN, are left out. Integer samples with integer bounds are binned
@@ -110,5 +110,5 @@ void histogram(In&& in, Counts&& counts, Low low, High high, const exec& on = {}
   detail::engine::count_bins(call, thrust_begin(bins), bins.size(), out, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

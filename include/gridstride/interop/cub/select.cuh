@@ -49,7 +49,7 @@ void require_room(const char* call, const Out& out, index_t* count, const In& in
   (require_disjoint(call, others, out), ...);
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class In, class Out, class Keep>
 void enqueue_copy_if(const char* call, const In& in, const Out& out, index_t* count, Keep keep,
@@ -92,10 +92,10 @@ void enqueue_reduce_by_key(const char* call, const Keys& keys, const Values& val
                         typed_function<accumulator, accumulator, Op>{op}, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Copies the elements for which `keep` is true to the start of `out`.
 template <detail::range_argument In, detail::range_argument Out, device_callable Keep>
@@ -143,5 +143,5 @@ void reduce_by_key_into(Keys&& keys, Values&& values, OutKeys&& out_keys, OutVal
                                 view_of(out_keys), view_of(out_values), count, op, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

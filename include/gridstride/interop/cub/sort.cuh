@@ -21,7 +21,7 @@ struct own_index {
   __device__ index_t operator()(index_t i) const { return i; }
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class V>
 auto scratch_copy(const V& view, const exec& on) {
@@ -53,7 +53,7 @@ void sort_in_place(const char* call, const Keys& keys, const Values& values, Ord
   });
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 
 /// Requires an output with an element for each of `in`, and none in common with it.
 template <class In, class Out>
@@ -67,7 +67,7 @@ void require_matching_output(const char* call, const In& in, const Out& out) {
 
 }  // namespace detail
 
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Sorts `keys` in place.
 template <detail::range_argument Keys, detail::ordering Order>
@@ -143,5 +143,5 @@ void argsort(Keys&& keys, Indices&& indices, const exec& on = {}) {
   gridstride::argsort(keys, indices, ascending{}, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride

@@ -31,7 +31,7 @@ inline mpi::piece panel_of(mpi::piece whole, index_t index, index_t rows) {
   return {whole.first + skipped, lesser(rows, whole.size - skipped)};
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `c = alpha * a b + beta * c`, where `own` is this rank's rows of B, packed, and `panels` has
 /// room for two.
@@ -124,11 +124,11 @@ void gemm_across_ranks(const mpi::communicator& comm, const A& a, const B& b, co
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
 namespace mpi {
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `C = alpha * A B + beta * C`, where `a`, `b` and `c` are this rank's rows of each, in any
 /// layouts. A and C are split alike, and B in any way. Scratch is two panels of B, a copy of `b`
@@ -162,6 +162,6 @@ void gemm(const communicator& comm, const A& a, const B& b, const C& c,
   detail::gemm_across_ranks(comm, a, b, c, chosen, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace mpi
 }  // namespace gridstride

@@ -41,7 +41,7 @@ struct left_fold {
   Acc* result;
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// The fold of `parts`, of which there is at least one. Only the device can call a user's operator.
 template <class Acc, class Op>
@@ -98,11 +98,11 @@ std::vector<Acc> totals_before(const char* call, const mpi::communicator& comm, 
   return totals_of_ranks(call, comm, comm.rank(), unseeded<Acc>(op), on, checks, in);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
 namespace mpi {
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `gridstride::reduce` of all the pieces. `init` counts once, and is the same on every rank.
 template <detail::range_argument In, element Init, device_callable Op>
@@ -163,6 +163,6 @@ void exclusive_scan(const communicator& comm, In&& in, Out&& out, Init init, Op 
       call, view_of(in), view_of(out), detail::fold_parts(call, parts, op, on), op, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace mpi
 }  // namespace gridstride

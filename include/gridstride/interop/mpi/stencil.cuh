@@ -96,7 +96,7 @@ struct slab_problem
   }
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <int Radius, int Rank, class T, class Out, class F>
 void stencil_across_ranks(const mpi::communicator& comm, span<const T> in, const Out& out,
@@ -161,11 +161,11 @@ void stencil_across_ranks(const mpi::communicator& comm, span<const T> in, const
   for (const slab end : cut.ends) inputs = compute(end, inputs);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
 namespace mpi {
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `gridstride::stencil` of the whole array, of which this rank has a contiguous piece of `shape`.
 /// Pieces differ only in their first size, which may be under the radius, or 0. `f` gets
@@ -191,6 +191,6 @@ void stencil(const communicator& comm, row_major_view<T> in, row_major_view<U> o
       f, on);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace mpi
 }  // namespace gridstride

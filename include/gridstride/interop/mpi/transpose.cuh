@@ -8,7 +8,7 @@
 #include <concepts>
 
 namespace gridstride::mpi {
-inline namespace GRIDSTRIDE_TARGET {
+inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// `a` is this rank's rows of an M x N matrix, and `b` its rows of the N x M transpose; the two may
 /// be split differently. Every rank sends each other one block, already transposed. Scratch is at
@@ -65,5 +65,5 @@ void transpose(const communicator& comm, const A& a, const B& b, const exec& on 
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::mpi

@@ -38,7 +38,7 @@ bool is_tiny(const Problem& p) {
   return p.k() <= 64 && fits(p.m() * p.n(), p.batches(), 0, 256 * 256);
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Offers `fastest`, and then its like with K in one piece. Returns whether either was accepted.
 template <class Gemm, class Problem, class Accept>
@@ -113,5 +113,5 @@ void select_gemm(const Problem& p, bool batch_invariant, Accept accept) {
   offer_tiles<Tile, Precision>(p, batch_invariant, accept);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

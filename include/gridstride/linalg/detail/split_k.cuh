@@ -60,7 +60,7 @@ inline int threads_for(index_t n, int most) {
   return threads;
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Acc, class Finish>
 __global__ void __launch_bounds__(shared_sum_threads)
@@ -86,5 +86,5 @@ void join_pieces(const char* call, row_major_view<Acc> pieces, const Finish& fin
           threads, 0, on, pieces, k_threads, finish);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -13,7 +13,7 @@
 #include <type_traits>
 
 namespace gridstride::detail {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// What a kernel, as it was compiled, can do on one device.
 struct kernel_limits {
@@ -146,5 +146,5 @@ __device__ __forceinline__ void begin_kernel() {
   arch::release_next_kernel();
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

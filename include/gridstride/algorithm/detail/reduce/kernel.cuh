@@ -175,7 +175,7 @@ __device__ __forceinline__ bool is_last_block(unsigned* arrivals) {
   return __syncthreads_or(last ? 1 : 0) != 0;
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tiling, class Reduction, class Out, class... Views>
 __global__ void __launch_bounds__(Tiling::threads)
@@ -228,5 +228,5 @@ void run_reduction(const char* call, const exec& on, const Reduction& r, Out* re
   launch(blocks, chunk, scratch.data<accumulator>(), scratch.counters());
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

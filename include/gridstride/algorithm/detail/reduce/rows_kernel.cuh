@@ -84,7 +84,7 @@ __device__ __forceinline__ typename Reduction::accumulator fold_spaced(Reduction
   return total;
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// A tile holds `rows` rows. It is loaded in the order of memory, in which lines have `line` cells,
 /// and its rows start an odd number of elements apart.
@@ -288,5 +288,5 @@ void run_row_reduction(const char* call, const Reduction& r, const M& m, const O
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -98,7 +98,7 @@ __device__ __forceinline__ void clean_up(const scan_pass<Acc>& pass) {
     pass.tree.posts[i] = {};
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tiling, class Job, class Acc>
 __global__ void __launch_bounds__(Tiling::threads,
@@ -189,5 +189,5 @@ void run_scan(const char* call, const Job& job, const exec& on) {
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -22,7 +22,7 @@ struct strided_scan_tuning {
   static constexpr int items = power_of_two_factor(32, static_cast<int>(128 / sizeof(T)));
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// If `Writes`, scans each piece on from `totals` of the pieces before. Otherwise sets `totals`.
 template <bool Writes, class Acc, class In, class Out, class Op>
@@ -153,5 +153,5 @@ void scan_strided_rows(const char* call, const In& in, const Out& out, const Op&
       });
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -103,7 +103,7 @@ __device__ __forceinline__ void stage_element(const Problem& p, T* to, index_t z
   }
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// A thread keeps its places in the plane and goes through the tile's depth, so the boundary rule
 /// is worked out once for each, and the compiler can keep neighbours along z in registers.
@@ -207,5 +207,5 @@ void run_stencil(const Problem& p, const exec& on) {
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -56,7 +56,7 @@ struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
   }
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Sets `out(c, r) = f(in(r, c))` for the tile at `(r0, c0)`. `Whole` says that it has no edge.
 template <class Tiling, bool Whole, class T, class U, class F>
@@ -143,5 +143,5 @@ void run_transposing(const char* call, row_major_batch<const T> in, row_major_ba
   }
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

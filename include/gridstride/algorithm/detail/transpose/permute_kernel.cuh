@@ -190,7 +190,7 @@ struct permute_plan {
   index_t tiles = 1;
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Offsets within a tile are slow to work out, so a block keeps them for many tiles. It loads the
 /// next tile while it stores this one.
@@ -250,5 +250,5 @@ void run_permuting(const char* call, const T* in, T* out, const axis_list& axes,
                  blocks, tuning::threads, bytes_of<T>(plan.shared_size), on, in, out, plan);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

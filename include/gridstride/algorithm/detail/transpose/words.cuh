@@ -37,7 +37,7 @@ row_major_batch<Word> as_words(row_major_batch<T> m) {
       m.stride() / side};
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tuning>
 __global__ void __launch_bounds__(Tuning::threads)
@@ -97,5 +97,5 @@ void transpose_words(const char* call, row_major_batch<const T> in, row_major_ba
               tiles);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

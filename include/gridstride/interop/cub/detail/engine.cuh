@@ -21,7 +21,7 @@
 #include <type_traits>
 
 namespace gridstride::detail {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 namespace engine {
 
 /// CUB's two calls: `run(storage, bytes)` first only says how much storage it needs.
@@ -177,7 +177,7 @@ void count_bins(const char* call, Bins bins, index_t n, span<Count> counts, cons
 }
 
 }  // namespace engine
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail
 
 #endif

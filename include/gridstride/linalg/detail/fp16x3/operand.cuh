@@ -80,7 +80,7 @@ __device__ __forceinline__ float split_float(float x, float scale, arch::half_bi
   return fminf(__fdividef(error, allowed), most);  // NaN, from an underflow too, gives `most`
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Sizes order as their bits do, with infinity and NaN on top.
 template <bool AlongK>
@@ -208,5 +208,5 @@ class halves_operand {
   Batch given_;
 };
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -37,7 +37,7 @@ bool repays_halves(const Problem& p) {
   return lesser(p.m(), p.n()) >= 128 && !fits(p.batches() * p.m() * p.n(), p.k(), 1, 1 << 29);
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// For a `Problem` whose output is row-major.
 template <class Tile, class Problem>
@@ -94,5 +94,5 @@ class halved_gemm {
   tensor_kernel<Tile, halved> kernel_;
 };
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

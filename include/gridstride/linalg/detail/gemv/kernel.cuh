@@ -137,7 +137,7 @@ struct gemv_finisher {
   Problem p;
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Problem>
 __global__ void __launch_bounds__(gemv_tuning::threads,
@@ -236,5 +236,5 @@ void offer_gemv(const Problem& p, Accept accept) {
   if (!accept(gemv_plan(p, true))) accept(gemv_plan(p, false));
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

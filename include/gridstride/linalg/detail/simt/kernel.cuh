@@ -12,7 +12,7 @@
 #include <string>
 
 namespace gridstride::detail {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Two blocks on an SM, if their sums take at most half of its registers.
 template <class Tiling, class Acc>
@@ -89,5 +89,5 @@ void offer_cuda_cores(const Problem& p, Accept accept) {
   accept(large{p});
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -46,7 +46,7 @@ struct gemm_finisher {
   Problem p;
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// A block takes one of `tiles` in one piece, and `out` has a row of sums for each piece.
 template <class Tiling, class Algebra, class A, class B, class Acc>
@@ -117,5 +117,5 @@ class deep_gemm {
   index_t pieces_ = 1;
 };
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

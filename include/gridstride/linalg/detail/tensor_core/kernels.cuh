@@ -31,7 +31,7 @@ bool suits_tensor_cores(const Problem& p) {
               longest);
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// For a `Problem` whose operands can be loaded as they are, and whose output is row-major.
 template <class Tile, class Problem>
@@ -137,5 +137,5 @@ class tensor_kernel {
   launcher run_ = nullptr;
 };
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

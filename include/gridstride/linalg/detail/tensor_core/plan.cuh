@@ -11,7 +11,7 @@
 #include <utility>
 
 namespace gridstride::detail {
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// For a `Problem` whose output is row-major.
 template <class Tile, class Problem>
@@ -46,5 +46,5 @@ class tensor_core_gemm {
   tensor_kernel<Tile, repacked_problem<Problem, left, right>> kernel_;
 };
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

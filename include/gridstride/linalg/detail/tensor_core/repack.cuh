@@ -36,7 +36,7 @@ index_t loadable_ld(index_t cols) {
   return round_up(cols, is_long ? per_line<T> : per_chunk<T>);
 }
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Gathers each chunk of `out` from single elements, and zeroes the end of a row's last.
 template <class T>
@@ -103,5 +103,5 @@ class tensor_operand {
   Batch given_;
 };
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

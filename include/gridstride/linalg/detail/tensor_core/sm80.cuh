@@ -165,7 +165,7 @@ __device__ __forceinline__ void mma_main_loop(const Problem& p, const tensor_job
 template <class Tiling>
 constexpr bool compiles_mma = arch::has_mma && (Tiling::is_fp64 || !arch::has_wgmma);
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// A block of one warp tells the host that the body was not compiled for this device.
 template <class Tiling, class Problem>
@@ -212,5 +212,5 @@ struct mma_gemm {
   }
 };
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

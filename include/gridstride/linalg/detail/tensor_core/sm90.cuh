@@ -313,7 +313,7 @@ class wgmma_block {
   wgmma_storage<Tiling>& shared_;
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Host code cannot tell sm_90a from sm_90. A block of one warp tells it that there is no body.
 template <class Tiling, class Problem>
@@ -372,5 +372,5 @@ struct wgmma_gemm {
   }
 };
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -81,7 +81,7 @@ struct quad_totals {
   int n;
 };
 
-namespace GRIDSTRIDE_TARGET {
+namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Each of `lanes` neighbouring threads adds every `lanes`-th piece of a quad, and a tree adds
 /// their totals. Consecutive quads follow a row of the output.
@@ -133,5 +133,5 @@ void join_partial_sums(const Problem& p,
           split_tuning::threads, 0, on, p, partials, lanes);
 }
 
-}  // namespace GRIDSTRIDE_TARGET
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail
