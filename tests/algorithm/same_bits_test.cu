@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace {
 
@@ -32,7 +33,7 @@ struct results {
                     out.span().subspan(rows, rows), 0, gs::plus{});
     gs::reduce_cols(gs::row_major(in, cols, rows), out.span().subspan(2 * rows, rows), 0,
                     gs::plus{});
-    line_sums = gs::to_host(out.span().subspan(0, 3 * rows));
+    row_sums = gs::to_host(out.span().subspan(0, 3 * rows));
   }
 
   std::vector<T> values = test::random_data(1).reals<T>(rows * cols);
@@ -40,7 +41,7 @@ struct results {
   T squares;
   std::vector<T> scan;
   std::vector<T> row_scans;
-  std::vector<T> line_sums;
+  std::vector<T> row_sums;
 };
 
 /// FNV-1a.
@@ -61,14 +62,14 @@ TEST_CASE("Sums and scans have the same bits on every GPU and in the emulator") 
   CHECK(single.squares == 0x1.5caa66p+13F);
   CHECK(hash_of(single.scan) == 0xf6614ff6U);
   CHECK(hash_of(single.row_scans) == 0x14fae05dU);
-  CHECK(hash_of(single.line_sums) == 0xdf938fffU);
+  CHECK(hash_of(single.row_sums) == 0xdf938fffU);
 
   const results<double> wide;
   CHECK(wide.sum == 0x1.0e0c35784bfffp+7);
   CHECK(wide.squares == 0x1.5caa640646adep+13);
   CHECK(hash_of(wide.scan) == 0x416f9606U);
   CHECK(hash_of(wide.row_scans) == 0x522fd848U);
-  CHECK(hash_of(wide.line_sums) == 0xffb80f97U);
+  CHECK(hash_of(wide.row_sums) == 0xffb80f97U);
 }
 
 TEMPLATE_TEST_CASE("Those sums and scans are close to ones in higher precision", "", float,
@@ -77,7 +78,7 @@ TEMPLATE_TEST_CASE("Those sums and scans are close to ones in higher precision",
   long double sum = 0;
   long double squares = 0;
   long double worst = 0;
-  std::vector<long double> lines(3 * rows);
+  std::vector<long double> rows_exact(3 * rows);
   const auto note = [&](TestType value, long double exact) {
     worst = std::isnan(value) ? INFINITY : std::max(worst, std::abs(value - exact));
   };
@@ -85,12 +86,12 @@ TEMPLATE_TEST_CASE("Those sums and scans are close to ones in higher precision",
     const long double x = got.values[i];
     squares += x * x;
     note(got.scan[i], sum += x);
-    note(got.row_scans[i], lines[i / cols] += x);
-    if (i % cols < 100) lines[rows + i / cols] += x;
-    lines[2 * rows + i % rows] += x;
+    note(got.row_scans[i], rows_exact[i / cols] += x);
+    if (i % cols < 100) rows_exact[rows + i / cols] += x;
+    rows_exact[2 * rows + i % rows] += x;
   }
   note(got.sum, sum);
-  for (std::size_t i = 0; i < lines.size(); ++i) note(got.line_sums[i], lines[i]);
+  for (std::size_t i = 0; i < rows_exact.size(); ++i) note(got.row_sums[i], rows_exact[i]);
 
   // The sums reach about 100.
   constexpr long double epsilon = std::numeric_limits<TestType>::epsilon();
@@ -100,16 +101,22 @@ TEMPLATE_TEST_CASE("Those sums and scans are close to ones in higher precision",
 
 TEST_CASE("Sums and scans have the same bits on every run and at every alignment", "[many]") {
   constexpr index_t n = 250000;
-  const gs::device_buffer<double> tenths(n + 1, 0.1);
+  std::vector<double> values = test::random_data(2).reals<double>(n);
+  for (double& v : values) v /= 3;  // so that every sum rounds, and shows the order of its terms
+  test::guarded_buffer aligned(values);
+  test::guarded_buffer shifted(values, 1);
   gs::device_buffer<double> out(n);
-  const double sum = gs::sum(tenths.span().subspan(0, n));
-  gs::inclusive_scan(tenths.span().subspan(0, n), out, gs::plus{});
+  const double sum = gs::sum(aligned.span());
+  gs::inclusive_scan(aligned.span(), out, gs::plus{});
   const std::vector<double> scan = out.to_host();
-  CHECK(std::abs(sum - 25000) < 1e-9);
-  CHECK(std::abs(scan.back() - 25000) < 1e-9);
+  const double in_sequence = std::accumulate(values.begin(), values.end(), 0.0);
+  CHECK(sum != in_sequence);
+  CHECK(std::abs(sum - in_sequence) < 1e-9);
+  CHECK(std::abs(scan.back() - in_sequence) < 1e-9);
   for (int run = 0; run < (gs::emulated ? 4 : 100); ++run) {
-    CHECK(gs::sum(tenths.span().subspan(run % 2, n)) == sum);
-    gs::inclusive_scan(tenths.span().subspan(run % 2, n), out, gs::plus{});
+    const auto in = run % 2 == 0 ? aligned.span() : shifted.span();
+    CHECK(gs::sum(in) == sum);
+    gs::inclusive_scan(in, out, gs::plus{});
     CHECK_THAT(out, test::same_bits(scan));
   }
 }

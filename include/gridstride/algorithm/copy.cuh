@@ -1,7 +1,7 @@
 // Filling, copying and swapping.
 #pragma once
 
-#include <gridstride/algorithm/detail/elementwise.cuh>
+#include <gridstride/algorithm/detail/map.cuh>
 #include <gridstride/algorithm/transform.cuh>
 #include <gridstride/runtime/device_buffer.hpp>
 
@@ -9,33 +9,6 @@
 #include <vector>
 
 namespace gridstride {
-namespace detail {
-
-struct identity {
-  template <class T>
-  __device__ const T& operator()(const T& x) const {
-    return x;
-  }
-};
-
-template <class T>
-struct constant {
-  __device__ const T& operator()() const { return value; }
-  T value;
-};
-
-struct swap_operation {
-  template <int Count, int Width, class X, class Y>
-  __device__ __forceinline__ void operator()(share<Count, Width> mine, const X& x,
-                                             const Y& y) const {
-    const fragment_of<X, Count, Width> from_x(x, mine);
-    const fragment_of<Y, Count, Width> from_y(y, mine);
-    from_x.store(y, mine);
-    from_y.store(x, mine);
-  }
-};
-
-}  // namespace detail
 
 inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
@@ -68,8 +41,8 @@ void swap_ranges(X&& x, Y&& y, const exec& on = {}) {
   constexpr const char* call = "swap_ranges";
   const auto first = detail::operand_view(x);
   const auto second = detail::operand_view(y);
-  detail::require_elementwise(call, first);
-  detail::require_elementwise(call, second, first);
+  detail::require_output(call, first);
+  detail::require_matching_output<detail::in_place::allowed>(call, second, first);
   detail::run_elementwise<Tile>(call, on, detail::swap_operation{}, second, first);
 }
 

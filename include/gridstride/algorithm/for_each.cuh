@@ -1,34 +1,13 @@
 // Calling a function for each index.
 #pragma once
 
-#include <gridstride/algorithm/detail/elementwise.cuh>
+#include <gridstride/algorithm/detail/for_each.cuh>
+#include <gridstride/core/batched.hpp>
 #include <gridstride/core/callable.hpp>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/runtime/launch.cuh>
 
 namespace gridstride {
-namespace detail {
-
-struct for_each_tuning {
-  // Several indices a thread, because blocks that do very little cannot be started fast enough to
-  // keep memory busy.
-  using type = tile<256, 4>;
-};
-
-namespace GRIDSTRIDE_DETAIL_PER_TU {
-
-template <class Tiling, int Rank, class F>
-__global__ void __launch_bounds__(Tiling::threads) for_each_kernel(extents<Rank> shape, F f) {
-  begin_kernel();
-  for (const coordinates<Rank> at : grid_stride(shape)) {
-    if constexpr (Rank == 1) call(f, at.x);
-    else if constexpr (Rank == 2) call(f, at.y, at.x);
-    else call(f, at.z, at.y, at.x);
-  }
-}
-
-}  // namespace GRIDSTRIDE_DETAIL_PER_TU
-}  // namespace detail
 
 inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
@@ -39,8 +18,8 @@ void for_each_index(extents<Rank> shape, F f, const exec& on = {}) {
   using tiling = detail::linear_tiling<detail::tile_or_t<Tile, detail::for_each_tuning::type>>;
   const index_t n = shape.size();
   if (n == 0) return;
-  // A function may be costly, so threads take one index each until the GPU is full.
-  const index_t to_fill = index_t{8} * detail::device_attribute(cudaDevAttrMultiProcessorCount);
+  const index_t to_fill = detail::for_each_tuning::blocks_per_sm *
+                          detail::device_attribute(cudaDevAttrMultiProcessorCount);
   const index_t blocks =
       detail::greater(detail::ceil_div(n, tiling::size),
                       detail::lesser(detail::ceil_div(n, tiling::threads), to_fill));

@@ -5,8 +5,7 @@
 // `argument_error` if that pointer is null or lies in an input.
 #pragma once
 
-#include <gridstride/algorithm/detail/reduce/kernel.cuh>
-#include <gridstride/algorithm/detail/reduce/reductions.cuh>
+#include <gridstride/algorithm/detail/reduce/enqueue.cuh>
 #include <gridstride/core/operators.hpp>
 #include <gridstride/core/range.hpp>
 #include <gridstride/runtime/detail/pinned_result.hpp>
@@ -14,14 +13,6 @@
 #include <type_traits>
 
 namespace gridstride {
-
-/// The type of `dot` over elements of `X` and `Y`.
-template <class X, class Y>
-using dot_t = sum_t<accumulator_t<X, Y>>;
-
-/// The type of `norm2` over elements of `T`: `double` for integers, and otherwise a real float.
-template <class T>
-using norm_t = std::conditional_t<std::is_integral_v<T>, double, detail::scalar_t<T>>;
 
 namespace detail {
 
@@ -39,55 +30,6 @@ concept ordered_range = range_argument<R> && (real_number<range_value_t<R>> ||
 template <class Out>
 concept result_type = element<Out> && !std::is_const_v<Out>;
 
-namespace GRIDSTRIDE_DETAIL_PER_TU {
-
-template <class Tile, class Out, class View, class Init, class Op>
-void enqueue_reduce(const char* call, const exec& on, Out* result, const View& in, const Init& init,
-                    const Op& op) {
-  using accumulator = accumulator_t<typename View::value_type, Init, Out>;
-  run_reduction<Tile>(
-      call, on, fold_reduction<accumulator, Op, true>{convert<accumulator>(init), op}, result, in);
-}
-
-template <class Tile, class Out, class View>
-void enqueue_sum(const char* call, const exec& on, Out* result, const View& in) {
-  using T = typename View::value_type;
-  using accumulator = accumulator_t<T, sum_t<T>, Out>;
-  run_reduction<Tile>(call, on,
-                      fold_reduction<accumulator, plus, false>{zero_bytes<accumulator>(), {}},
-                      result, in);
-}
-
-template <class Tile, class Op, class Out, class View>
-void enqueue_extreme(const char* call, const exec& on, Out* result, const View& in) {
-  using T = typename View::value_type;
-  require(!in.empty(), call, "the input has 0 elements");
-  run_reduction<Tile>(call, on, fold_reduction<T, Op, false>{zero_bytes<T>(), {}}, result, in);
-}
-
-template <class Tile, bool Largest, class View>
-void enqueue_arg_extreme(const char* call, const exec& on,
-                         indexed<typename View::value_type>* result, const View& in) {
-  require(!in.empty(), call, "the input has 0 elements");
-  run_reduction<Tile>(call, on, arg_extreme_reduction<typename View::value_type, Largest>{}, result,
-                      in);
-}
-
-template <class Tile, class Out, class X, class Y>
-void enqueue_dot(const char* call, const exec& on, Out* result, const X& x, const Y& y) {
-  using accumulator = accumulator_t<dot_t<typename X::value_type, typename Y::value_type>, Out>;
-  require(x.size() == y.size(), call, "x has ", x.size(), " elements and y ", y.size());
-  run_reduction<Tile>(call, on, dot_reduction<accumulator>{{zero_bytes<accumulator>(), {}}}, result,
-                      x, y);
-}
-
-template <class Tile, class Out, class View>
-void enqueue_norm(const char* call, const exec& on, Out* result, const View& in) {
-  using real = scalar_t<accumulator_t<norm_t<typename View::value_type>, Out>>;
-  run_reduction<Tile>(call, on, norm_reduction<real>{}, result, in);
-}
-
-}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
 inline namespace GRIDSTRIDE_DETAIL_PER_TU {

@@ -1,8 +1,7 @@
 // Reductions of each row or column of a matrix.
 #pragma once
 
-#include <gridstride/algorithm/detail/reduce/reductions.cuh>
-#include <gridstride/algorithm/detail/reduce/rows_kernel.cuh>
+#include <gridstride/algorithm/detail/reduce/rows.cuh>
 #include <gridstride/core/matrix.hpp>
 
 #include <concepts>
@@ -14,34 +13,6 @@ template <class Out, class M>
 concept holds_indexed =
     range_argument<Out> && std::same_as<range_value_t<Out>, indexed<typename M::value_type>>;
 
-/// `out` must have `lines` elements.
-template <class M, class Out>
-void require_line_results(const char* call, const M& m, index_t lines, const Out& out) {
-  require_writable<Out>();
-  require(out.size() == lines, call, "the matrix is ", m.shape(), " and the output has ",
-          out.size(), " elements");
-  require_distinct_elements(call, out);
-  require_disjoint(call, m, out);
-}
-
-namespace GRIDSTRIDE_DETAIL_PER_TU {
-
-template <class M, class Out, class Init, class Op>
-void fold_rows(const char* call, const M& m, const Out& out, const Init& init, const Op& op,
-               const exec& on) {
-  using accumulator = accumulator_t<typename M::value_type, Init, typename Out::value_type>;
-  run_row_reduction(call, fold_reduction<accumulator, Op, true>{convert<accumulator>(init), op}, m,
-                    out, on);
-}
-
-template <bool Largest, class M, class Out>
-void arg_extreme_rows(const char* call, const M& m, const Out& out, const exec& on) {
-  require_line_results(call, m, m.rows(), out);
-  require(m.cols() > 0 || out.empty(), call, "the rows of a ", m.shape(), " matrix are empty");
-  run_row_reduction(call, arg_extreme_reduction<typename M::value_type, Largest>{}, m, out, on);
-}
-
-}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
 inline namespace GRIDSTRIDE_DETAIL_PER_TU {
@@ -50,14 +21,14 @@ inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 /// overlaps `m`.
 template <matrix M, detail::range_argument Out, element Init, device_callable Op>
 void reduce_rows(const M& m, Out&& out, Init init, Op op, const exec& on = {}) {
-  detail::require_line_results("reduce_rows", m, m.rows(), view_of(out));
+  detail::require_one_result_each("reduce_rows", m, m.rows(), view_of(out));
   detail::fold_rows("reduce_rows", m, view_of(out), init, op, on);
 }
 
 /// The same for each column.
 template <matrix M, detail::range_argument Out, element Init, device_callable Op>
 void reduce_cols(const M& m, Out&& out, Init init, Op op, const exec& on = {}) {
-  detail::require_line_results("reduce_cols", m, m.cols(), view_of(out));
+  detail::require_one_result_each("reduce_cols", m, m.cols(), view_of(out));
   detail::fold_rows("reduce_cols", detail::transpose_of(m), view_of(out), init, op, on);
 }
 

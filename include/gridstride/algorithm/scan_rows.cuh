@@ -1,9 +1,9 @@
 // Scans of each row or column of a matrix.
 #pragma once
 
-#include <gridstride/algorithm/detail/scan/row_job.cuh>
+#include <gridstride/algorithm/detail/scan/rows.cuh>
 #include <gridstride/algorithm/detail/scan/strided.cuh>
-#include <gridstride/core/detail/overlap.hpp>
+#include <gridstride/core/detail/output_checks.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/core/operators.hpp>
 
@@ -21,14 +21,6 @@ void scan_rows(const char* call, const In& in, const Out& out, const Op& op, con
   else scan_strided_rows<accumulator>(call, in, out, op, on);
 }
 
-template <class In, class Out>
-void require_scannable(const char* call, const In& in, const Out& out) {
-  require_writable<Out>();
-  require(in.shape() == out.shape(), call, "the input is ", in.shape(), " and the output ",
-          out.shape());
-  require_disjoint_or_in_place(call, in, out);
-}
-
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
@@ -38,14 +30,14 @@ inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 /// `argument_error` if their shapes differ or they otherwise overlap.
 template <matrix In, stored_matrix Out, device_callable Op>
 void inclusive_scan_rows(const In& in, const Out& out, Op op, const exec& on = {}) {
-  detail::require_scannable("inclusive_scan_rows", in, out);
+  detail::require_matching_output<detail::in_place::allowed>("inclusive_scan_rows", out, in);
   detail::scan_rows("inclusive_scan_rows", in, out, op, on);
 }
 
 /// The same for each column.
 template <matrix In, stored_matrix Out, device_callable Op>
 void inclusive_scan_cols(const In& in, const Out& out, Op op, const exec& on = {}) {
-  detail::require_scannable("inclusive_scan_cols", in, out);
+  detail::require_matching_output<detail::in_place::allowed>("inclusive_scan_cols", out, in);
   detail::scan_rows("inclusive_scan_cols", detail::transpose_of(in), out.transposed(), op, on);
 }
 

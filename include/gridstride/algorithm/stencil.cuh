@@ -3,24 +3,10 @@
 
 #include <gridstride/algorithm/detail/stencil/kernel.cuh>
 #include <gridstride/algorithm/neighbors.cuh>
-#include <gridstride/core/detail/overlap.hpp>
+#include <gridstride/core/detail/output_checks.hpp>
 #include <gridstride/core/range.hpp>
 
 namespace gridstride {
-namespace detail {
-
-template <class In, class Out, int Rank>
-void require_stencil_operands(const char* call, const In& in, const Out& out,
-                              const extents<Rank>& shape) {
-  require_writable<Out>();
-  require(in.size() == shape.size() && out.size() == shape.size(), call, "the shape ", shape,
-          " has ", shape.size(), " elements, the input ", in.size(), " and the output ",
-          out.size());
-  require_distinct_elements(call, out);
-  require_disjoint(call, in, out);
-}
-
-}  // namespace detail
 
 inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
@@ -34,7 +20,7 @@ void stencil(In&& in, Out&& out, const extents<Rank>& shape,
              const detail::any_boundary<range_value_t<In>>& edges, F f, const exec& on = {}) {
   const auto from = view_of(in);
   const auto to = view_of(out);
-  detail::require_stencil_operands("stencil", from, to, shape);
+  detail::require_shaped_output("stencil", to, from, shape);
 
   const auto size = [&](int dimension) { return dimension < 0 ? 1 : shape[dimension]; };
   using problem = detail::stencil_problem<Radius, Rank, false, view_t<In>, view_t<Out>, F>;
@@ -47,10 +33,7 @@ template <int Radius, matrix In, stored_matrix Out, device_callable F>
   requires(Radius >= 0)
 void stencil(const In& in, const Out& out,
              const detail::any_boundary<typename In::value_type>& edges, F f, const exec& on = {}) {
-  detail::require_writable<Out>();
-  detail::require(in.shape() == out.shape(), "stencil", "the input is ", in.shape(),
-                  " and the output ", out.shape());
-  detail::require_disjoint("stencil", in, out);
+  detail::require_matching_output<detail::in_place::refused>("stencil", out, in);
 
   const auto to = detail::as_stored(out);
   const auto from = [&] {

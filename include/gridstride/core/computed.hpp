@@ -37,13 +37,13 @@ namespace detail {
 
 /// A function of row and column, with the row held fixed if `IsRow`, and otherwise the column.
 template <class F, bool IsRow>
-struct along_line {
+struct row_or_column {
   __device__ auto operator()(index_t i) const {
-    return IsRow ? call(f, line, i) : call(f, i, line);
+    return IsRow ? call(f, fixed, i) : call(f, i, fixed);
   }
 
   F f;
-  index_t line;
+  index_t fixed;
 };
 
 }  // namespace detail
@@ -64,13 +64,13 @@ class computed_matrix {
     return detail::convert<T>(detail::call(f_, r.value, c.value));
   }
 
-  [[nodiscard]] __host__ __device__ computed_view<T, detail::along_line<F, true>> row(
+  [[nodiscard]] __host__ __device__ computed_view<T, detail::row_or_column<F, true>> row(
       detail::any_index r) const {
     detail::require(r >= 0 && r < rows(), "row", "there is no row ", r.value, " in ", shape_);
     return {0, cols(), {f_, r}};
   }
 
-  [[nodiscard]] __host__ __device__ computed_view<T, detail::along_line<F, false>> col(
+  [[nodiscard]] __host__ __device__ computed_view<T, detail::row_or_column<F, false>> col(
       detail::any_index c) const {
     detail::require(c >= 0 && c < cols(), "col", "there is no column ", c.value, " in ", shape_);
     return {0, rows(), {f_, c}};

@@ -66,7 +66,7 @@ struct is_bitwise_copyable<indexed<T>> : is_bitwise_copyable<T> {};
 
 namespace detail {
 
-/// `N` unconstructed `T`, which a compiler can still keep in registers.
+/// An array of `N` elements that runs no constructor, and that the compiler can keep in registers.
 template <class T, int N = 1>
 union slots {
   __host__ __device__ slots() {}  // NOLINT(modernize-use-equals-default): that would be deleted

@@ -74,7 +74,7 @@ __host__ __device__ constexpr void require([[maybe_unused]] bool holds,
 #endif
 }
 
-/// For destructors, which have nobody to tell: keeps a failure from being blamed on a later call.
+/// For destructors, which cannot throw: clears CUDA's last error, so that no later call reports it.
 inline void discard(cudaError_t status) noexcept {
   if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
 }

@@ -27,13 +27,13 @@ class matrix_view {
                                             detail::any_index ld)
       : data_(data), rows_(rows), cols_(cols), ld_(ld) {
     const char* call = is_row_major ? "row_major" : "col_major";
-    const index_t lines = is_row_major ? rows_ : cols_;
-    const index_t length = is_row_major ? cols_ : rows_;
+    const index_t outer = is_row_major ? rows_ : cols_;
+    const index_t inner = is_row_major ? cols_ : rows_;
     detail::require(rows_ >= 0 && cols_ >= 0, call, "a size in ", rows_, "x", cols_,
                     " is negative");
-    detail::require(ld_ >= length, call, "the leading dimension ", ld_, " is too small for ", rows_,
+    detail::require(ld_ >= inner, call, "the leading dimension ", ld_, " is too small for ", rows_,
                     "x", cols_);
-    detail::require(detail::fits(lines, ld_, 0, detail::max_elements<T>), call, rows_, "x", cols_,
+    detail::require(detail::fits(outer, ld_, 0, detail::max_elements<T>), call, rows_, "x", cols_,
                     " with leading dimension ", ld_, " overflows 64 bits");
     detail::require_data(call, data, size());
   }
@@ -136,6 +136,24 @@ __host__ __device__ constexpr row_major_view<T> as_stored(matrix_view<T, L> m) {
 }
 
 template <class M>
+inline constexpr bool is_row_major_view = false;
+template <class T>
+inline constexpr bool is_row_major_view<row_major_view<T>> = true;
+
+/// Whether `m` has no padding, so that its elements are one contiguous run of memory.
+template <class T, layout L>
+__host__ __device__ constexpr bool is_packed(matrix_view<T, L> m) {
+  constexpr bool by_rows = L == layout::row_major;
+  return m.ld() == (by_rows ? m.cols() : m.rows()) || (by_rows ? m.rows() : m.cols()) == 1;
+}
+
+/// The elements of a packed matrix, in the order of memory.
+template <class T, layout L>
+__host__ __device__ constexpr span<T> flattened(matrix_view<T, L> m) {
+  return {m.data(), m.size()};
+}
+
+template <class M>
 struct transposed_elements {
   __device__ typename M::value_type operator()(index_t r, index_t c) const { return m(c, r); }
   M m;
@@ -158,9 +176,9 @@ template <layout L, class T>
 __host__ __device__ constexpr matrix_view<T, L> matrix_in(span<T> storage, index_t rows,
                                                           index_t cols, index_t ld) {
   constexpr bool by_rows = L == layout::row_major;
-  const index_t lines = by_rows ? rows : cols;
-  const index_t length = by_rows ? cols : rows;
-  require(rows <= 0 || cols <= 0 || ld < 0 || fits(lines - 1, ld, length, storage.size()),
+  const index_t outer = by_rows ? rows : cols;
+  const index_t inner = by_rows ? cols : rows;
+  require(rows <= 0 || cols <= 0 || ld < 0 || fits(outer - 1, ld, inner, storage.size()),
           by_rows ? "row_major" : "col_major", rows, "x", cols, " with leading dimension ", ld,
           " does not fit in ", storage.size(), " elements");
   return {storage.data(), rows, cols, ld};

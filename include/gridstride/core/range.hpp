@@ -41,8 +41,9 @@ concept device_range = requires(R& r) { range_traits<std::remove_cvref_t<R>>::vi
 
 namespace detail {
 
-// nvcc 12.4 takes one `typename decltype(f(...))::member` for another, the standard library's too,
-// and hands the host compiler the wrong type. So `view_t` must not be a bare `decltype`.
+// nvcc 12.4 confuses different expressions of the form `typename decltype(f(...))::member`, even
+// with those in the standard library, and passes the wrong type to the host compiler. So `view_t`
+// must not be a bare `decltype`.
 template <class R>
 struct view_of_range {
   using type = decltype(range_traits<std::remove_cvref_t<R>>::view(std::declval<R&>()));
@@ -82,8 +83,7 @@ concept writable_view = (stored_view<V> && !std::is_const_v<typename V::element_
 template <class R>
 concept contiguous_range = device_range<R> && is_span<view_t<R>>;
 
-/// Stops the compiler with a sentence, where a concept alone would give nvcc's "no instance
-/// matches".
+/// Gives a readable error. If this were a constraint, nvcc would say only "no instance matches".
 template <class V>
 __host__ __device__ constexpr void require_writable() {
   static_assert(writable_view<V>,

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <gridstride/core/index.hpp>
+#include <gridstride/device/detail/stride_range.cuh>
 #include <gridstride/device/rank.cuh>
-
-#include <cstdint>
 
 namespace gridstride {
 
@@ -23,75 +22,6 @@ template <>
 struct coordinates<3> {
   index_t z, y, x;
 };
-
-namespace detail {
-
-struct linear_space {
-  __device__ index_t operator()(index_t i) const { return i; }
-};
-
-template <int Rank>
-struct shaped_space {
-  __device__ coordinates<Rank> operator()(index_t i) const {
-    if constexpr (Rank == 1) {
-      return {i};
-    } else {
-      const index_t line = i / shape[Rank - 1];
-      const index_t x = i - line * shape[Rank - 1];
-      if constexpr (Rank == 2) return {line, x};
-      else return {line / shape[1], line % shape[1], x};
-    }
-  }
-
-  extents<Rank> shape;
-};
-
-/// The points of `Space` numbered `first`, `first + step` and so on, below `count`.
-template <class Space = linear_space>
-class stride_range {
- public:
-  struct sentinel {
-    std::uint64_t count;
-  };
-
-  // Counts in unsigned, so that the step past the largest `index_t` does not overflow.
-  struct iterator {
-    __device__ auto operator*() const { return space(static_cast<index_t>(at)); }
-    __device__ bool operator==(sentinel end) const { return at >= end.count; }
-    __device__ iterator& operator++() {
-      at += step;
-      return *this;
-    }
-
-    std::uint64_t at;
-    std::uint64_t step;
-    Space space;
-  };
-
-  __device__ stride_range(index_t first, index_t step, index_t count, Space space = {})
-      : begin_{static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(step), space},
-        end_{static_cast<std::uint64_t>(greater(count, 0))} {}
-
-  [[nodiscard]] __device__ iterator begin() const { return begin_; }
-  [[nodiscard]] __device__ sentinel end() const { return end_; }
-
- private:
-  iterator begin_;
-  sentinel end_;
-};
-
-template <class Space>
-__device__ stride_range<Space> across_grid(index_t count, Space space) {
-  return {block_rank() * block_size() + thread_rank(), grid_size() * block_size(), count, space};
-}
-
-/// The point of `shape` for this block, in a grid that has a block for each.
-template <int Rank>
-__device__ coordinates<Rank> this_block(extents<Rank> shape) {
-  return shaped_space<Rank>{shape}(blockIdx.x);
-}
-
-}  // namespace detail
 
 /// The grid's threads share `[0, n)`, neighbours taking neighbouring indices. Any grid and block
 /// shape visits each index once.

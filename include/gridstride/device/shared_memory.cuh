@@ -29,7 +29,8 @@ struct raw_storage {
   alignas(T) unsigned char bytes[sizeof(T) * static_cast<std::size_t>(Count)];
 };
 
-/// One array for each size and alignment, however many operators and types a kernel uses it with.
+/// Static shared memory. Callers that ask for the same size and alignment get the same array, so a
+/// kernel pays once however many operators and types it uses.
 template <std::size_t Bytes, std::size_t Alignment>
 __device__ void* static_shared() {
   alignas(Alignment) __shared__ unsigned char storage[Bytes];

@@ -4,6 +4,7 @@
 #include <gridstride/core/element.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/core/number.hpp>
+#include <gridstride/device/detail/tile_cells.cuh>
 #include <gridstride/device/rank.cuh>
 
 #include <cstddef>
@@ -42,52 +43,6 @@ class shared_tile {
 
   alignas(T) unsigned char bytes_[detail::bytes_of<T>(Rows * pitch)];
 };
-
-namespace detail {
-
-/// Shares a tile's cells among the threads of a block, of which this is `rank`, and calls
-/// `visit(r, c)` for each. Neighbouring threads take neighbours in a row, or else in a column.
-template <int Rows, int Cols, bool AlongRows, int Threads, class Visit>
-__device__ __forceinline__ void for_each_cell(int rank, Visit visit) {
-  constexpr int length = AlongRows ? Cols : Rows;
-  constexpr int lines = AlongRows ? Rows : Cols;
-  const auto visit_in_line = [&](int line, int at) {
-    AlongRows ? visit(line, at) : visit(at, line);
-  };
-
-  if constexpr (Threads != any_block_size && Threads % length == 0) {
-    // Each thread keeps its place in the line, so its addresses differ by constants.
-    constexpr int step = Threads / length;
-    GRIDSTRIDE_UNROLL
-    for (int line = 0; line < lines; line += step) {
-      if (line + step <= lines || line + rank / length < lines)
-        visit_in_line(line + rank / length, rank % length);
-    }
-  } else {
-    GRIDSTRIDE_UNROLL_BY(4)
-    for (int i = rank; i < Rows * Cols; i += block_size<Threads>())
-      visit_in_line(i / length, i % length);
-  }
-}
-
-template <class M>
-constexpr bool runs_along_rows = [] {
-  if constexpr (stored_matrix<M>) return M::is_row_major;
-  else return true;
-}();
-
-// A computed matrix most likely reads memory along its own rows.
-template <class T, class M>
-constexpr bool runs_along_rows<computed_matrix<T, transposed_elements<M>>> = false;
-
-/// Whether the `rows` by `cols` cells at `(r, c)` all lie in `m`.
-template <class M>
-__device__ __forceinline__ bool contains(const M& m, index_t r, index_t c, int rows = 1,
-                                         int cols = 1) {
-  return r >= 0 && c >= 0 && r + rows <= m.rows() && c + cols <= m.cols();
-}
-
-}  // namespace detail
 
 /// Sets `t(r, c)` to `m(r0 + r, c0 + c)`, or to `fill` where that is outside `m`, on any side.
 /// Every thread of the block calls it; it has a barrier before and after.

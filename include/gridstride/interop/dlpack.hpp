@@ -13,7 +13,7 @@
 #endif
 
 #include <gridstride/core/number.hpp>
-#include <gridstride/interop/detail/strided_tensor.hpp>
+#include <gridstride/interop/detail/tensor_views.hpp>
 #include <gridstride/runtime/device.hpp>
 #include <gridstride/runtime/device_buffer.hpp>
 
@@ -234,10 +234,8 @@ template <detail::managed_tensor Managed = DLManagedTensor, detail::dlpack_eleme
 [[nodiscard]] dlpack_ptr<Managed> to_dlpack(device_buffer<T>&& buffer, const extents<Rank>& shape) {
   detail::require(shape.size() == buffer.size(), "to_dlpack", "the buffer has ", buffer.size(),
                   " elements and the shape is ", shape);
-  detail::strided_tensor<T, Rank> t{buffer.data(), {}, {}};
-  for (int axis = 0; axis < Rank; ++axis) t.sizes[axis] = shape[axis];
-  t.pack();
-  auto* const exported = new detail::exported_tensor<Managed, T, Rank>(t);
+  auto* const exported =
+      new detail::exported_tensor<Managed, T, Rank>(detail::packed_tensor(buffer.data(), shape));
   exported->owner = std::move(buffer);
   DLDevice& device = exported->managed.dl_tensor.device;
   // CUDA does not know a graph's memory while it is being captured.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridstride/core/range.hpp>
-#include <gridstride/interop/detail/strided_tensor.hpp>
+#include <gridstride/interop/detail/tensor_views.hpp>
 
 #include <cuda/std/array>
 #include <cuda/std/mdspan>

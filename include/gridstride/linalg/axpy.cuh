@@ -47,7 +47,7 @@ void axpy(detail::any_scalar alpha, X&& x, Y&& y, const exec& on = {}) {
   const auto in = detail::operand_view(x);
   const auto out = detail::operand_view(y);
   const detail::scale_and_add<accumulator, accumulator> f{alpha.as<accumulator>("axpy", "alpha")};
-  detail::require_elementwise("axpy", out, in);
+  detail::require_matching_output<detail::in_place::allowed>("axpy", out, in);
   if (!alpha.is_zero()) detail::run_map<Tile>("axpy", on, f, out, in, out);
 }
 

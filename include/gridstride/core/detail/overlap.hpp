@@ -3,76 +3,15 @@
 #pragma once
 
 #include <gridstride/core/batched.hpp>
+#include <gridstride/core/detail/strided_tensor.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/core/span.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
 namespace gridstride::detail {
-
-/// The bytes of a view: a contiguous `run` at `start`, repeated along up to two axes.
-struct footprint {
-  struct axis {
-    index_t count = 1;
-    index_t pitch = 0;
-  };
-
-  footprint(index_t first, index_t bytes, axis a = {1, 0}, axis b = {1, 0})
-      : start(first),
-        run(a.count == 0 || b.count == 0 ? 0 : bytes),
-        inner(simplified(a)),
-        outer(simplified(b)) {
-    if (inner.pitch > outer.pitch) std::swap(inner, outer);
-  }
-
-  [[nodiscard]] index_t length() const { return piece_length() + (outer.count - 1) * outer.pitch; }
-  [[nodiscard]] index_t piece_length() const { return run + (inner.count - 1) * inner.pitch; }
-
-  /// What is repeated along the outer axis, at `index` on it.
-  [[nodiscard]] footprint piece(index_t index) const {
-    return {start + index * outer.pitch, run, inner};
-  }
-
-  index_t start;
-  index_t run;
-  axis inner;
-  axis outer;  // has the larger pitch
-
- private:
-  static axis simplified(axis a) { return a.count > 1 && a.pitch > 0 ? a : axis{1, 0}; }
-};
-
-/// Whether `a` and `b` are shown to share a byte within `budget` steps. A few steps decide when the
-/// pitches agree, as they do for parts of one matrix.
-inline bool intersect(footprint a, footprint b, int& budget) {
-  if (a.run == 0 || b.run == 0) return false;
-  if (b.start - a.start >= a.length() || a.start - b.start >= b.length()) return false;
-  if (a.outer.pitch < b.outer.pitch) std::swap(a, b);
-  const index_t pitch = a.outer.pitch;
-  if (pitch == 0) return true;
-
-  // With equal pitches only the distance between two pieces matters, so one piece of `b` will do.
-  index_t first = 0;
-  if (b.outer.pitch == pitch) {
-    first = 1 - b.outer.count;
-    b = b.piece(0);
-  }
-
-  // Try the pieces of `a` that lie within the bounds of `b`.
-  const index_t distance = b.start - a.start;
-  first = greater(first, (distance - a.piece_length()) / pitch);
-  const index_t last = lesser(a.outer.count - 1, (distance + b.length()) / pitch);
-  for (index_t i = first; i <= last && --budget > 0; ++i) {
-    if (intersect(a.piece(i), b, budget)) return true;
-  }
-  return false;
-}
-
-inline bool intersect(const footprint& a, const footprint& b) {
-  int budget = 1024;  // a few microseconds
-  return intersect(a, b, budget);
-}
 
 inline index_t address_of(const void* p) {
   return static_cast<index_t>(reinterpret_cast<std::uintptr_t>(p));
@@ -81,30 +20,75 @@ inline index_t address_of(const void* p) {
 template <class T>
 inline constexpr auto size_of = static_cast<index_t>(sizeof(T));
 
+/// The bytes of a view. Axis 2 is a contiguous run, which axes 1 and 0 repeat. Axis 0 has the
+/// larger stride, no stride is negative, and an axis that repeats nothing has size 1 and stride 0.
+using footprint = strided_tensor<const std::byte, 3>;
+
+/// The footprint of a tensor whose last axis is contiguous, or has size 1.
 template <class T>
-footprint footprint_of(span<T> v) {
-  return {address_of(v.data()), v.size() * size_of<T>};
+footprint footprint_of(const strided_tensor<T, 3>& t) {
+  if (t.empty()) return {};
+  footprint bytes{nullptr, {1, 1, t.sizes[2] * size_of<T>}, {0, 0, 1}};
+  index_t start = address_of(t.data);
+  for (int axis = 0; axis < 2; ++axis) {
+    const index_t stride = t.stride_or(axis, 0) * size_of<T>;
+    if (stride == 0) continue;
+    if (stride < 0) start += (t.sizes[axis] - 1) * stride;
+    bytes.sizes[axis] = t.sizes[axis];
+    bytes.strides[axis] = stride < 0 ? -stride : stride;
+  }
+  if (bytes.strides[0] < bytes.strides[1]) {
+    std::swap(bytes.sizes[0], bytes.sizes[1]);
+    std::swap(bytes.strides[0], bytes.strides[1]);
+  }
+  bytes.data = reinterpret_cast<const std::byte*>(start);
+  return bytes;
 }
 
-template <class T>
-footprint footprint_of(strided_view<T> v) {
-  const index_t pitch = v.stride() * size_of<T>;
-  if (pitch >= 0) return {address_of(v.data()), size_of<T>, {v.size(), pitch}};
-  return {address_of(v.data()) + (v.size() - 1) * pitch, size_of<T>, {v.size(), -pitch}};
+template <stored_view V>
+footprint footprint_of(const V& v) {
+  using tensor = strided_tensor<typename V::element_type, 3>;
+  if constexpr (matrix_or_batch<V>) return footprint_of(tensor_of(as_stored(as_batch(v))));
+  else if constexpr (is_span<V>) return footprint_of(tensor{v.data(), {1, 1, v.size()}, {0, 0, 1}});
+  else return footprint_of(tensor{v.data(), {v.size(), 1, 1}, {v.stride(), 0, 1}});
 }
 
-template <class T, layout L>
-footprint footprint_of(batched_view<T, L> v) {
-  const row_major_view<T> m = as_stored(v.first());
-  return {address_of(m.data()),
-          m.cols() * size_of<T>,
-          {m.rows(), m.ld() * size_of<T>},
-          {v.count(), v.stride() * size_of<T>}};
+/// The part of `f` at `index` along axis 0.
+inline footprint slice_of(const footprint& f, index_t index) {
+  return {reinterpret_cast<const std::byte*>(address_of(f.data) + index * f.strides[0]),
+          {f.sizes[1], 1, f.sizes[2]},
+          {f.strides[1], 0, 1}};
 }
 
-template <class T, layout L>
-footprint footprint_of(matrix_view<T, L> m) {
-  return footprint_of(as_batch(m));
+/// Whether `a` and `b` are shown to share a byte within `budget` steps. A few steps decide when the
+/// strides agree, as they do for parts of one matrix.
+inline bool intersect(footprint a, footprint b, int& budget) {
+  if (a.empty() || b.empty()) return false;
+  if (a.strides[0] < b.strides[0]) std::swap(a, b);
+  const index_t distance = address_of(b.data) - address_of(a.data);
+  if (distance >= a.reach() || -distance >= b.reach()) return false;
+  const index_t stride = a.strides[0];
+  if (stride == 0) return true;
+
+  // With equal strides only the distance between two slices matters, so one slice of `b` will do.
+  index_t first = 0;
+  if (b.strides[0] == stride) {
+    first = 1 - b.sizes[0];
+    b = slice_of(b, 0);
+  }
+
+  // Try the slices of `a` that lie within the bounds of `b`.
+  first = greater(first, (distance - slice_of(a, 0).reach()) / stride);
+  const index_t last = lesser(a.sizes[0] - 1, (distance + b.reach()) / stride);
+  for (index_t i = first; i <= last && --budget > 0; ++i) {
+    if (intersect(slice_of(a, i), b, budget)) return true;
+  }
+  return false;
+}
+
+inline bool intersect(const footprint& a, const footprint& b) {
+  int budget = 1024;  // a few microseconds
+  return intersect(a, b, budget);
 }
 
 /// Whether element `i` of `a` has the same bytes as element `i` of `b`, for every `i`.
@@ -150,15 +134,6 @@ void require_disjoint([[maybe_unused]] const char* call, [[maybe_unused]] const 
     require(!intersect(footprint_of(in), footprint_of(out)), call, "the output (", shape_of(out),
             ") overlaps an input (", shape_of(in), ")");
   }
-}
-
-/// The same, but `out` may lie exactly over `in`.
-template <class In, class Out>
-void require_disjoint_or_in_place(const char* call, const In& in, const Out& out) {
-  if constexpr (stored_view<In> && stored_view<Out>) {
-    if (coincide(in, out)) return;
-  }
-  require_disjoint(call, in, out);
 }
 
 }  // namespace gridstride::detail

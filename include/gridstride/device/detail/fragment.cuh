@@ -1,4 +1,4 @@
-// A thread's share of a range, moved with the widest accesses that its address allows.
+// Vectorized loads and stores of the elements that one thread works on.
 #pragma once
 
 #include <gridstride/arch/memory.cuh>
@@ -57,7 +57,7 @@ __device__ __forceinline__ void store_vector(T* to, const T* from) {
 /// Which elements a thread has: `Count` vectors of `Width` consecutive ones, the vectors starting
 /// at `first` and `stride` elements apart. `stride` is a multiple of `Width`.
 template <int Count, int Width>
-struct share {
+struct thread_slice {
   static constexpr int size = Count * Width;
 
   /// The position in the range of the thread's item `i`.
@@ -69,19 +69,19 @@ struct share {
   int stride;
 };
 
-/// The values of a thread's share. Which thread has which element never depends on alignment; only
-/// the width of the accesses does.
+/// The values of a `thread_slice`, in registers. Which thread has which element never depends on
+/// alignment; only the width of the accesses does.
 template <class T, int Count, int Width>
 class fragment {
  public:
-  using share_type = share<Count, Width>;
+  using slice_type = thread_slice<Count, Width>;
 
   fragment() = default;
 
   /// Issues every load before any value is used.
   template <class View>
-  __device__ __forceinline__ fragment(const View& view, share_type mine) {
-    if constexpr (packs<View>) {
+  __device__ __forceinline__ fragment(const View& view, slice_type mine) {
+    if constexpr (is_vectorized<View>) {
       if (arch::is_aligned(&view[mine.first], access_bytes<T, Width>)) {
         GRIDSTRIDE_UNROLL
         for (int i = 0; i < mine.size; i += Width) load_vector<Width>(&items_[i], &view[mine[i]]);
@@ -93,8 +93,8 @@ class fragment {
   }
 
   template <class View>
-  __device__ __forceinline__ void store(const View& view, share_type mine) const {
-    if constexpr (packs<View>) {
+  __device__ __forceinline__ void store(const View& view, slice_type mine) const {
+    if constexpr (is_vectorized<View>) {
       if (arch::is_aligned(&view[mine.first], access_bytes<T, Width>)) {
         GRIDSTRIDE_UNROLL
         for (int i = 0; i < mine.size; i += Width) store_vector<Width>(&view[mine[i]], &items_[i]);
@@ -111,8 +111,8 @@ class fragment {
  private:
   // Very large elements are left to the compiler, which copies them in a loop.
   template <class View>
-  static constexpr bool packs = is_span<View> && access_bytes<T, Width> > alignof(T) &&
-                                sizeof(T) <= 256;
+  static constexpr bool is_vectorized = is_span<View> && access_bytes<T, Width> > alignof(T) &&
+                                        sizeof(T) <= 256;
 
   slots<T, Count * Width> items_;
 };

@@ -94,7 +94,7 @@ fold_reduction<Acc, Op, false> unseeded(const Op& op) {
 template <class Acc, class In, class Out, class Op>
 std::vector<Acc> totals_before(const char* call, const mpi::communicator& comm, const In& in,
                                const Out& out, const Op& op, const exec& on) {
-  const auto checks = [&] { require_scannable_range(call, in, out); };
+  const auto checks = [&] { require_matching_output<in_place::allowed>(call, out, in); };
   return totals_of_ranks(call, comm, comm.rank(), unseeded<Acc>(op), on, checks, in);
 }
 

@@ -118,7 +118,7 @@ void stencil_across_ranks(const mpi::communicator& comm, span<const T> in, const
                 {shape[0]}, [&] {
                   require(is_packed, call,
                           "the matrices must have one shape, and no gaps between their rows");
-                  require_stencil_operands(call, in, out, shape);
+                  require_shaped_output(call, out, in, shape);
                   gathered = all.scratch<T>(with_layers(in.empty() ? 0 : 6 * Radius).size());
                 })[0];
   if (layer == 0) return;

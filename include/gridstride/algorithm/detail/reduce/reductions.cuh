@@ -41,6 +41,13 @@ struct fold_reduction {
   Op op;
 };
 
+/// The second pass of `Reduction`, whose elements are the partial results of the first.
+template <class Reduction>
+struct partials_reduction : Reduction {
+  using accumulator = typename Reduction::accumulator;
+  __device__ accumulator lift(index_t /*i*/, const accumulator& partial) const { return partial; }
+};
+
 /// The sum of `conj(x[i]) * y[i]`.
 template <class Acc>
 struct dot_reduction : fold_reduction<Acc, plus, false> {
@@ -68,9 +75,8 @@ struct arg_extreme_reduction {
   }
 
   __device__ accumulator finish(const accumulator& best) const { return best; }
-  [[nodiscard]] __device__ accumulator finish() const {
-    return zero_bytes<accumulator>();
-  }  // refused by the host
+  /// Never used: the host refuses an empty input.
+  [[nodiscard]] __device__ accumulator finish() const { return zero_bytes<accumulator>(); }
 };
 
 /// The Euclidean norm by Blue's method: squares are summed in three ranges, the outer two scaled by

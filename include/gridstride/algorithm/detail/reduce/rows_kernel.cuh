@@ -1,5 +1,4 @@
-// The kernels that reduce each row of a matrix. Which runs, and how rows are cut into pieces,
-// depends on the shape, the layout and the types alone, so results have the same bits on every GPU.
+// The kernels that reduce each row of a matrix.
 #pragma once
 
 #include <gridstride/algorithm/detail/reduce/kernel.cuh>
@@ -12,53 +11,56 @@ namespace gridstride::detail {
 
 template <class T>
 struct reduce_rows_tuning {
+  // 64 bytes of loads in flight for each thread. A warp that has a row to itself takes half as many
+  // items, so that shorter rows still fill whole vectorized steps.
   static constexpr int threads = 256;
   static constexpr int items = power_of_two_factor(16, static_cast<int>(64 / sizeof(T)));
   static constexpr int warp_items = greater(items / 2, 1);
 
-  // Rows up to this length go through shared memory to a thread each, if a tile holds several.
+  // A row up to this length would leave most of a warp idle, so it is staged in shared memory and
+  // reduced by one thread. Column-major rows coalesce without that, so their limit is lower.
   static constexpr bool has_short_rows = sizeof(T) <= 32 && alignof(T) <= 16;
   static constexpr int short_row = 16 * items - 1;
   static constexpr int short_strided_row = 2 * items;
 
-  // A longer row gets a warp, or from this length a block.
+  // A longer row gets a warp. From this length it fills half a block's tile, and gets a block.
   static constexpr index_t long_row = threads * items / 2;
 
-  // In a column-major matrix a block takes this many rows, and its threads share their columns.
+  // In a column-major matrix a block takes this many rows, enough for its loads to coalesce, and
+  // its threads divide the columns. Rows up to `undivided_row` long get one thread each instead,
+  // which keeps more loads in flight.
   static constexpr int strided_rows = 64;
+  static constexpr int undivided_row = 4 * items;
 
-  // Rows are cut into pieces to make about this many blocks.
+  // That kernel has an accumulator for each thread in static shared memory, which this bounds.
+  static constexpr std::size_t max_strided_accumulator = 128;
+
+  // Few rows are split into chunks to make about this many blocks, which fills any GPU.
   static constexpr index_t blocks = 2048;
 };
 
-/// Takes the fold of a piece of a row: the result, or one of several partial results.
+/// Stores the fold of a chunk of a row: as the row's result, or as a partial result if rows are
+/// split.
 template <class Reduction, class Out>
 struct row_sink {
   using accumulator = typename Reduction::accumulator;
 
-  __device__ __forceinline__ void put(Reduction& r, index_t row, index_t piece,
+  __device__ __forceinline__ void put(Reduction& r, index_t row, index_t chunk,
                                       const accumulator& total) const {
     if (partials.empty()) out[row] = convert<typename Out::value_type>(r.finish(total));
-    else partials(row, piece) = total;
+    else partials(row, chunk) = total;
   }
 
   Out out;
   row_major_view<accumulator> partials;
 };
 
-/// `Reduction`, over elements that are its partial results.
-template <class Reduction>
-struct finishing : Reduction {
-  using accumulator = typename Reduction::accumulator;
-  __device__ accumulator lift(index_t /*i*/, const accumulator& partial) const { return partial; }
-};
-
-/// The start of `row`, if the rows lie end to end and have elements; otherwise null.
+/// The start of `row`, if `m` is row-major, packed and has columns; otherwise null.
 template <class M>
 __device__ const typename M::value_type* packed_rows([[maybe_unused]] const M& m,
                                                      [[maybe_unused]] index_t row) {
-  if constexpr (stored_matrix<M>) {
-    if (M::is_row_major && m.ld() == m.cols() && m.cols() > 0) return &m(row, 0);
+  if constexpr (is_row_major_view<M>) {
+    if (is_packed(m) && m.cols() > 0) return &m(row, 0);
   }
   return nullptr;
 }
@@ -86,12 +88,13 @@ __device__ __forceinline__ typename Reduction::accumulator fold_spaced(Reduction
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// A tile holds `rows` rows. It is loaded in the order of memory, in which lines have `line` cells,
-/// and its rows start an odd number of elements apart.
+/// A block stages `rows` rows in shared memory, and one thread reduces each. The tile is loaded in
+/// the order of memory, where its contiguous dimension has `inner` cells. Its pitch is odd, to
+/// avoid bank conflicts.
 template <class Reduction, class M, class Out>
 __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::threads)
     short_rows_kernel(Reduction r, const M m, const Out out, const int rows,
-                      const small_divisor line) {
+                      const small_divisor inner) {
   using T = typename M::value_type;
   using tuning = reduce_rows_tuning<T>;
   T* const tile = dynamic_shared<T>();
@@ -104,8 +107,8 @@ __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::th
     for (int i = 0; i < tuning::items; ++i) {
       const int cell = i * tuning::threads + thread_x();
       if constexpr (runs_along_rows<M>)
-        visit(i, cell < count * cols, cell, cell / line, cell % line);
-      else visit(i, cell < rows * cols && cell % line < count, cell, cell % line, cell / line);
+        visit(i, cell < count * cols, cell, cell / inner, cell % inner);
+      else visit(i, cell < rows * cols && cell % inner < count, cell, cell % inner, cell / inner);
     }
   };
 
@@ -139,6 +142,7 @@ __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::th
   }
 }
 
+/// One warp reduces each row.
 template <class Reduction, class M, class Out>
 __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::threads)
     warp_rows_kernel(Reduction r, const M m, const Out out) {
@@ -161,26 +165,28 @@ __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::th
   }
 }
 
+/// One block reduces each chunk of `length` columns of each row.
 template <class Reduction, class M, class Out>
 __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::threads)
     block_rows_kernel(Reduction r, const M m, const row_sink<Reduction, Out> sink,
-                      const extents<2> pieces, const index_t length) {
+                      const extents<2> chunks, const index_t length) {
   using tuning = reduce_rows_tuning<typename M::value_type>;
   begin_kernel();
-  for (const auto [row, piece] : each_block(pieces)) {
+  for (const auto [row, chunk] : each_block(chunks)) {
     const auto total = reduce_chunk<tuning::threads, tuning::items>(
-        r, piece * length, lesser((piece + 1) * length, m.cols()), m.row(row));
-    if (thread_x() == 0) sink.put(r, row, piece, total);
+        r, chunk * length, lesser((chunk + 1) * length, m.cols()), m.row(row));
+    if (thread_x() == 0) sink.put(r, row, chunk, total);
     __syncthreads();
   }
 }
 
-/// A block takes a piece of `rows` rows, with several groups of threads that have a thread for each
-/// row. The groups take columns in turn if they may, and otherwise runs of them.
+/// For column-major matrices. A block takes one chunk of each of `rows` rows. Its threads form
+/// groups with a thread for each row. The groups interleave their columns if the reduction
+/// commutes, and otherwise each takes a contiguous run.
 template <class Reduction, class M, class Out>
 __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::threads)
     strided_rows_kernel(Reduction r, const M m, const row_sink<Reduction, Out> sink,
-                        const extents<2> pieces, const index_t length, const small_divisor rows) {
+                        const extents<2> chunks, const index_t length, const small_divisor rows) {
   using T = typename M::value_type;
   using accumulator = typename Reduction::accumulator;
   using tuning = reduce_rows_tuning<T>;
@@ -190,18 +196,18 @@ __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::th
   const int group = thread_x() / rows;
   const int step = Reduction::commutative ? groups : 1;
   begin_kernel();
-  const auto [piece, block] = this_block(pieces);
+  const auto [chunk, block] = this_block(chunks);
   const index_t row = block * rows.value() + thread_x() % rows;
-  const index_t cols = lesser(length, m.cols() - piece * length);
+  const index_t cols = lesser(length, m.cols() - chunk * length);
   const index_t run = Reduction::commutative ? 1 : ceil_div(cols, groups);
   const int busy = row < m.rows() ? static_cast<int>(lesser(ceil_div(cols, run), groups)) : 0;
   const index_t last =
       group >= busy
           ? 0
-          : piece * length + (Reduction::commutative ? cols : lesser((group + 1) * run, cols));
+          : chunk * length + (Reduction::commutative ? cols : lesser((group + 1) * run, cols));
 
   running_total<Reduction> total;
-  index_t col = piece * length + group * run;
+  index_t col = chunk * length + group * run;
   const auto add_runs_of = [&]<int Count>() {
     GRIDSTRIDE_UNROLL_BY(1)
     for (; col + (Count - 1) * step < last; col += Count * step)
@@ -218,74 +224,7 @@ __global__ void __launch_bounds__(reduce_rows_tuning<typename M::value_type>::th
     if ((group & (2 * distance - 1)) == 0 && group + distance < busy)
       mine = r(mine, totals[thread_x() + distance * rows.value()]);
   }
-  if (group == 0 && busy > 0) sink.put(r, row, piece, mine);
-}
-
-/// Reduces each row with no second pass.
-template <class Reduction, class M, class Out>
-void reduce_whole_rows(const char* call, const Reduction& r, const M& m, const Out& out,
-                       const exec& on) {
-  using tuning = reduce_rows_tuning<typename M::value_type>;
-  if constexpr (tuning::has_short_rows) {
-    if (m.cols() <= tuning::short_row) {
-      const auto cols = static_cast<int>(m.cols());
-      const int most = tuning::threads * tuning::items / greater(cols, 1);
-      const int rows = most - most % (most >= warp_size ? 8 : 1);  // so that tiles start on sectors
-      return enqueue_all(call, short_rows_kernel<Reduction, M, Out>, ceil_div(m.rows(), rows),
-                         tuning::threads, bytes_of<typename M::value_type>(rows * (cols | 1)), on,
-                         r, m, out, rows,
-                         small_divisor(runs_along_rows<M> ? greater(cols, 1) : rows));
-    }
-  }
-  enqueue(call, warp_rows_kernel<Reduction, M, Out>,
-          ceil_div(m.rows(), tuning::threads / warp_size), tuning::threads, 0, on, r, m, out);
-}
-
-/// Calls `first_pass(sink, pieces, length)`, and finishes the rows if they are in several pieces.
-/// A piece is a multiple of `unit` columns, and `blocks` share one piece of every row.
-template <class Reduction, class M, class Out, class FirstPass>
-void reduce_in_pieces(const char* call, const Reduction& r, const M& m, const Out& out,
-                      index_t blocks, index_t unit, const exec& on, FirstPass first_pass) {
-  using accumulator = typename Reduction::accumulator;
-  const index_t wanted = ceil_div(reduce_rows_tuning<typename M::value_type>::blocks, blocks);
-  const index_t length = round_up(ceil_div(m.cols(), wanted), unit);
-  const index_t pieces = ceil_div(m.cols(), length);
-  if (pieces == 1) return first_pass(row_sink<Reduction, Out>{out, {}}, pieces, length);
-
-  const allocation memory = scratch(bytes_of<accumulator>(m.rows() * pieces), on);
-  const auto partials = row_major(static_cast<accumulator*>(memory.data()), m.rows(), pieces);
-  first_pass(row_sink<Reduction, Out>{out, partials}, pieces, length);
-  reduce_whole_rows(call, finishing<Reduction>{r}, partials, out, on);
-}
-
-/// Sets `out[row]` to `r` of each row, for views that have been checked.
-template <class Reduction, class M, class Out>
-void run_row_reduction(const char* call, const Reduction& r, const M& m, const Out& out,
-                       const exec& on) {
-  using tuning = reduce_rows_tuning<typename M::value_type>;
-  if (out.empty()) return;
-  if constexpr (!runs_along_rows<M> && sizeof(typename Reduction::accumulator) <= 128) {
-    if (m.cols() <= (tuning::has_short_rows ? tuning::short_strided_row : 0))
-      return reduce_whole_rows(call, r, m, out, on);
-
-    // Short rows need no sharing, and each thread then has more loads in flight.
-    const index_t most = m.cols() <= 4 * tuning::items ? tuning::threads : tuning::strided_rows;
-    const auto rows = static_cast<int>(lesser(m.rows(), most));
-    const index_t blocks = ceil_div(m.rows(), rows);
-    reduce_in_pieces(call, r, m, out, blocks, 2 * tuning::items * (tuning::threads / rows), on,
-                     [&](const auto& sink, index_t pieces, index_t length) {
-                       enqueue_all(call, strided_rows_kernel<Reduction, M, Out>, pieces * blocks,
-                                   tuning::threads, 0, on, r, m, sink, {pieces, blocks}, length,
-                                   small_divisor(rows));
-                     });
-  } else {
-    if (m.cols() < tuning::long_row) return reduce_whole_rows(call, r, m, out, on);
-    reduce_in_pieces(call, r, m, out, m.rows(), 2 * tuning::threads * tuning::items, on,
-                     [&](const auto& sink, index_t pieces, index_t length) {
-                       enqueue(call, block_rows_kernel<Reduction, M, Out>, m.rows() * pieces,
-                               tuning::threads, 0, on, r, m, sink, {m.rows(), pieces}, length);
-                     });
-  }
+  if (group == 0 && busy > 0) sink.put(r, row, chunk, mine);
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

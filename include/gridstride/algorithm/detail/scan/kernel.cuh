@@ -1,18 +1,22 @@
-// The single pass behind scans of ranges and of rows, and behind reductions of segments. Its `Job`
-// says what to scan, as one sequence in segments, and what to do with the result:
+// The single-pass segmented scan behind scans of ranges and of rows, and behind `reduce_segments`.
+// Its `Problem` presents the input as one sequence with head flags, and takes the results:
 //
 //   accumulator, op
 //   exclusive, seeded            whether a result leaves out its element, and starts from `init`
 //   size()                       of the sequence
-//   stage(tile, first, count)    loads elements into a `scan_tile`, and returns its `scan_place`
+//   stage(tile, first, count)    loads elements into a `scan_tile`, and returns its `tile_segments`
 //   finish(tile, first, count)   takes the results from it
 #pragma once
 
-#include <gridstride/algorithm/detail/elementwise.cuh>
+#include <gridstride/algorithm/detail/linear_tiling.cuh>
 #include <gridstride/algorithm/detail/scan/look_back.cuh>
 #include <gridstride/algorithm/detail/scan/tile.cuh>
+#include <gridstride/algorithm/detail/scan/tuning.cuh>
 #include <gridstride/arch/target.cuh>
+#include <gridstride/core/detail/output_checks.hpp>
 #include <gridstride/device/block.cuh>
+#include <gridstride/device/detail/last_block.cuh>
+#include <gridstride/device/grid_stride.cuh>
 #include <gridstride/runtime/detail/workspace.hpp>
 #include <gridstride/runtime/launch.cuh>
 
@@ -21,59 +25,46 @@
 
 namespace gridstride::detail {
 
-template <class Acc>
-struct scan_tuning {
-  static_assert(sizeof(Acc) <= max_collective_bytes,
-                "gridstride: reductions and scans take elements of at most 1024 bytes");
-
-  // A tile spends much of its life waiting, so SMs must be nearly full of them to keep memory busy.
-  using type = tile<sizeof(Acc) <= 128 ? 256 : 32,
-                    power_of_two_factor(32, static_cast<int>(128 / sizeof(Acc)))>;
-  static constexpr int resident_threads = sizeof(Acc) == 4 ? 1280 : 512;
-
-  // What three levels of posts can serve, within 768 KiB. Longer inputs take several launches.
-  static constexpr int most_tiles =
-      power_of_two_factor(1 << 15, static_cast<int>((768 << 10) / sizeof(scan_post<Acc>)));
-};
-
-/// Where a tile stands among the segments.
-struct scan_place {
-  index_t origin;       // of the segment that holds its first element
-  std::uint32_t heads;  // a bit for each of this thread's elements that starts a segment
+/// How the segments fall in a tile.
+struct tile_segments {
+  index_t origin;       // the start of the segment that holds its first element
+  std::uint32_t heads;  // head flags: a bit for each of this thread's elements
   bool has_results = true;
 };
 
-/// One launch's part of a scan.
+/// One launch's part of a scan. An input with more tiles than the tree can hold takes several.
 template <class Acc>
 struct scan_pass {
   index_t first;
-  scan_tree<Acc> tree;
+  look_back_tree<Acc> tree;
   unsigned* counters;  // of tiles that have started, and of those that have finished
-  bool cleans;         // whether the counters and posts must be left at zero
+  bool cleans;         // whether the counters and statuses must be left at zero
   const Acc* carry;    // the total before `first`, or null
   Acc* next_carry;     // or null
 };
 
-/// The fold of the runs of the threads before this one. `total` becomes that of them all.
+/// A block-wide exclusive scan of each thread's `total`, which then becomes the tile's aggregate.
 template <int Threads, class Acc, class Op>
-__device__ __forceinline__ scan_run<Acc> scan_threads(scan_run<Acc>& total, Op& op) {
-  using run = scan_run<Acc>;
+__device__ __forceinline__ scan_aggregate<Acc> scan_threads(scan_aggregate<Acc>& total, Op& op) {
+  using aggregate = scan_aggregate<Acc>;
   constexpr int warps = Threads / warp_size;
-  __shared__ raw_storage<run, warps> storage;
-  run* const totals = storage.data();
-  const auto join = [&](const run& a, const run& b) { return a.then(b, op); };
+  __shared__ raw_storage<aggregate, warps> storage;
+  aggregate* const totals = storage.data();
+  const auto join = [&](const aggregate& a, const aggregate& b) { return a.then(b, op); };
   const warp_context warp(thread_x(), Threads);
-  const run inclusive = warp.scan(total, warp_size, join);
+  const aggregate inclusive = warp.scan(total, warp_size, join);
   if (warp.lane == warp_size - 1) totals[warp.index] = inclusive;
   __syncthreads();
 
-  const run of_warps = warp.scan(warp.lane < warps ? totals[warp.lane] : run::none(), warps, join);
+  const aggregate of_warps =
+      warp.scan(warp.lane < warps ? totals[warp.lane] : aggregate::none(), warps, join);
   total = warp.broadcast(of_warps, warps - 1);
-  const run before = warp.broadcast(of_warps, greater(warp.index - 1, 0));
-  return warp.exclusive(inclusive, warp.index == 0 ? run::none() : before, join);
+  const aggregate before = warp.broadcast(of_warps, greater(warp.index - 1, 0));
+  return warp.exclusive(inclusive, warp.index == 0 ? aggregate::none() : before, join);
 }
 
-/// Tiles go to blocks in the order in which those start, so a block waits only for running ones.
+/// Blocks take tiles in the order in which they start, not by `blockIdx`. A block therefore waits
+/// only for blocks that are already running, and the look-back cannot deadlock.
 __device__ __forceinline__ int take_tile(unsigned* started) {
   __shared__ unsigned tile;
   if (gridDim.x == 1) return 0;
@@ -82,56 +73,56 @@ __device__ __forceinline__ int take_tile(unsigned* started) {
   return static_cast<int>(tile);
 }
 
-/// The last block to get here zeroes the posts. A barrier has followed this block's last look.
+/// The last block to finish zeroes the tile statuses for the next scan. There must be a barrier
+/// between a block's look-back and this call.
 template <class Acc>
 __device__ __forceinline__ void clean_up(const scan_pass<Acc>& pass) {
   if (!pass.cleans || thread_x() >= warp_size) return;
-  unsigned finished = 0;
-  if (thread_x() == 0) {
-    __threadfence();
-    finished = atomicInc(pass.counters + 1, gridDim.x - 1);
-    __threadfence();
-  }
+  const bool is_last = thread_x() == 0 && takes_last_ticket(pass.counters + 1);
   __syncwarp();
-  if (__shfl_sync(~0U, finished, 0) != gridDim.x - 1) return;
-  for (int i = thread_x(); i < pass.tree.first_post(pass.tree.levels); i += warp_size)
-    pass.tree.posts[i] = {};
+  if (__any_sync(~0U, is_last ? 1 : 0) == 0) return;
+  for (int i = thread_x(); i < pass.tree.first_status(pass.tree.levels); i += warp_size)
+    pass.tree.statuses[i] = {};
 }
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-template <class Tiling, class Job, class Acc>
+template <class Tiling, class Problem, class Acc>
 __global__ void __launch_bounds__(Tiling::threads,
                                   greater(lesser(scan_tuning<Acc>::resident_threads,
                                                  arch::max_resident_threads) /
                                               greater(Tiling::threads, 128),
-                                          1)) scan_kernel(Job job, const scan_pass<Acc> pass) {
-  using run = scan_run<Acc>;
+                                          1))
+    scan_kernel(Problem problem, const scan_pass<Acc> pass) {
+  using aggregate = scan_aggregate<Acc>;
   const scan_tile<Acc, Tiling> elements;
   begin_kernel();
   const int tile = take_tile(pass.counters);
   const index_t first = pass.first + index_t{tile} * Tiling::size;
-  const auto count = static_cast<int>(lesser(job.size() - first, Tiling::size));
-  const scan_place place = job.stage(elements, first, count);
+  const auto count = static_cast<int>(lesser(problem.size() - first, Tiling::size));
+  const tile_segments segments = problem.stage(elements, first, count);
   __syncthreads();
 
-  run total = elements.template sweep<false, false>(run::none(), place.heads, count, job.op);
-  const run in_tile = scan_threads<Tiling::threads>(total, job.op);
-  if (thread_x() == 0 && gridDim.x > 1) pass.tree.post(tile, total);
+  aggregate total = elements.template scan_items<false, false>(aggregate::none(), segments.heads,
+                                                               count, problem.op);
+  const aggregate in_tile = scan_threads<Tiling::threads>(total, problem.op);
+  if (thread_x() == 0 && gridDim.x > 1) pass.tree.publish(tile, total);
 
-  if (place.has_results || pass.tree.ends_group(tile)) {
-    const auto origin = static_cast<int>(greater(place.origin - pass.first, 0) / Tiling::size);
-    run before = pass.tree.template look_back<Tiling::threads>(tile, origin, total, job.op);
-    if (pass.carry != nullptr && place.origin < pass.first)
-      before = run{*pass.carry, run::kind::open}.then(before, job.op);
+  if (segments.has_results || pass.tree.ends_group(tile)) {
+    const auto origin = static_cast<int>(greater(segments.origin - pass.first, 0) / Tiling::size);
+    aggregate before =
+        pass.tree.template look_back<Tiling::threads>(tile, origin, total, problem.op);
+    if (pass.carry != nullptr && segments.origin < pass.first)
+      before = aggregate{*pass.carry, aggregate::kind::open}.then(before, problem.op);
     if (pass.next_carry != nullptr && thread_x() == 0 && tile == pass.tree.tiles - 1)
-      *pass.next_carry = before.then(total, job.op).value;
-    if constexpr (Job::seeded) before = run{job.init, run::kind::open}.then(before, job.op);
+      *pass.next_carry = before.then(total, problem.op).value;
+    if constexpr (Problem::seeded)
+      before = aggregate{problem.init, aggregate::kind::open}.then(before, problem.op);
 
-    elements.template sweep<true, Job::exclusive>(before.then(in_tile, job.op), place.heads, count,
-                                                  job.op);
+    elements.template scan_items<true, Problem::exclusive>(before.then(in_tile, problem.op),
+                                                           segments.heads, count, problem.op);
     __syncthreads();
-    job.finish(elements, first, count);
+    problem.finish(elements, first, count);
   }
   clean_up(pass);
 }
@@ -139,39 +130,40 @@ __global__ void __launch_bounds__(Tiling::threads,
 template <class Tile, class Acc>
 using scan_tiling = linear_tiling<tile_or_t<Tile, typename scan_tuning<Acc>::type>>;
 
-/// For a caller that writes something before it calls `run_scan`.
-template <class Tile, class Job>
+/// Throws if the tile needs more shared memory than the device has. `run_scan` would too, but a
+/// caller that writes its output first must find out before it does.
+template <class Tile, class Problem>
 void require_scan_fits(const char* call) {
-  using Acc = typename Job::accumulator;
+  using Acc = typename Problem::accumulator;
   using tiling = scan_tiling<Tile, Acc>;
-  permit_shared_memory(call, limits_of(call, scan_kernel<tiling, Job, Acc>),
+  permit_shared_memory(call, limits_of(call, scan_kernel<tiling, Problem, Acc>),
                        scan_tile<Acc, tiling>::bytes);
 }
 
-template <class Tile, class Job>
-void run_scan(const char* call, const Job& job, const exec& on) {
-  using Acc = typename Job::accumulator;
+template <class Tile, class Problem>
+void run_scan(const char* call, const Problem& problem, const exec& on) {
+  using Acc = typename Problem::accumulator;
   using tiling = scan_tiling<Tile, Acc>;
-  constexpr index_t most = index_t{scan_tuning<Acc>::most_tiles} * tiling::size;
-  constexpr std::size_t counter_bytes = 128;  // a cache line apart from the posts
+  constexpr index_t most = index_t{look_back_tree<Acc>::max_tiles} * tiling::size;
+  constexpr std::size_t counter_bytes = 128;  // a cache line apart from the statuses
   const auto tree_at = [&](unsigned* counters, index_t first) {
-    return scan_tree<Acc>{
+    return look_back_tree<Acc>{
         counters == nullptr
             ? nullptr
-            : reinterpret_cast<scan_post<Acc>*>(counters + counter_bytes / sizeof(unsigned)),
-        static_cast<int>(ceil_div(lesser(job.size() - first, most), tiling::size))};
+            : reinterpret_cast<tile_status<Acc>*>(counters + counter_bytes / sizeof(unsigned)),
+        static_cast<int>(ceil_div(lesser(problem.size() - first, most), tiling::size))};
   };
   const auto launch = [&](const scan_pass<Acc>& pass) {
-    enqueue(call, scan_kernel<tiling, Job, Acc>, pass.tree.tiles, tiling::threads,
-            scan_tile<Acc, tiling>::bytes, on, job, pass);
+    enqueue(call, scan_kernel<tiling, Problem, Acc>, pass.tree.tiles, tiling::threads,
+            scan_tile<Acc, tiling>::bytes, on, problem, pass);
   };
-  if (job.size() == 0) return;
-  if (job.size() <= tiling::size)
+  if (problem.size() == 0) return;
+  if (problem.size() <= tiling::size)
     return launch({0, tree_at(nullptr, 0), nullptr, false, nullptr, nullptr});
 
   const std::size_t zeroed =
       counter_bytes +
-      bytes_of<scan_post<Acc>>(tree_at(nullptr, 0).first_post(scan_tree<Acc>::levels));
+      bytes_of<tile_status<Acc>>(tree_at(nullptr, 0).first_status(look_back_tree<Acc>::levels));
   if (zeroed <= stream_workspace::counter_bytes) {
     const workspace kept(0, on);
     return launch({0, tree_at(kept.counters(), 0), kept.counters(), true, nullptr, nullptr});
@@ -181,7 +173,7 @@ void run_scan(const char* call, const Job& job, const exec& on) {
   const allocation memory = scratch(carries_at + bytes_of<Acc>(2), on);
   auto* const counters = static_cast<unsigned*>(memory.data());
   auto* const carries = reinterpret_cast<Acc*>(static_cast<std::byte*>(memory.data()) + carries_at);
-  for (index_t first = 0; first < job.size(); first += most) {
+  for (index_t first = 0; first < problem.size(); first += most) {
     const index_t turn = first / most % 2;
     check_in(cudaMemsetAsync(counters, 0, zeroed, on.stream()), call);
     launch({first, tree_at(counters, first), counters, false, first == 0 ? nullptr : carries + turn,

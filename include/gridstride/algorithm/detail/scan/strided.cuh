@@ -1,8 +1,9 @@
-// Scans of rows whose neighbours in memory are other rows. A thread takes a piece of a row. If the
-// rows are few, a first pass finds the totals of the pieces, and those are scanned.
+// Scans of the rows of a column-major matrix, where adjacent threads take adjacent rows. If the
+// rows are too few to fill the GPU, they are split into chunks and take three passes: reduce each
+// chunk, scan the chunks' totals, and scan each chunk from its prefix.
 #pragma once
 
-#include <gridstride/algorithm/detail/scan/row_job.cuh>
+#include <gridstride/algorithm/detail/scan/rows.cuh>
 #include <gridstride/core/detail/small_divisor.hpp>
 #include <gridstride/device/grid_stride.cuh>
 
@@ -10,33 +11,22 @@
 
 namespace gridstride::detail {
 
-struct strided_scan_tuning {
-  static constexpr int threads = 256;
-  static constexpr index_t enough_threads = 1 << 16;  // to keep memory busy
-  static constexpr index_t least_piece = 32;
-
-  // A warp's accesses to fewer rows than this would cover sectors only in part.
-  static constexpr index_t few_rows = 64;
-
-  template <class T>
-  static constexpr int items = power_of_two_factor(32, static_cast<int>(128 / sizeof(T)));
-};
-
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// If `Writes`, scans each piece on from `totals` of the pieces before. Otherwise sets `totals`.
+/// One thread takes each chunk of each row. If `Writes`, it scans the chunk from its prefix in
+/// `totals`. Otherwise it reduces the chunk into `totals`.
 template <bool Writes, class Acc, class In, class Out, class Op>
-__global__ void __launch_bounds__(strided_scan_tuning::threads)
+__global__ void __launch_bounds__(scan_tuning<Acc>::strided::threads)
     strided_scan_kernel(const In in, const Out out, Op op, const row_major_view<Acc> totals,
-                        const extents<2> pieces, const index_t length) {
-  constexpr int items = strided_scan_tuning::items<Acc>;
+                        const extents<2> chunks, const index_t length) {
+  constexpr int items = scan_tuning<Acc>::items;
   begin_kernel();
-  for (const auto [piece, row] : grid_stride(pieces)) {
-    const index_t last = lesser((piece + 1) * length, in.cols());
-    bool started = Writes && piece > 0;
-    Acc total = started ? totals(row, piece - 1) : zero_bytes<Acc>();
+  for (const auto [chunk, row] : grid_stride(chunks)) {
+    const index_t last = lesser((chunk + 1) * length, in.cols());
+    bool started = Writes && chunk > 0;
+    Acc total = started ? totals(row, chunk - 1) : zero_bytes<Acc>();
     GRIDSTRIDE_UNROLL_BY(1)
-    for (index_t first = piece * length; first < last; first += items, started = true) {
+    for (index_t first = chunk * length; first < last; first += items, started = true) {
       const auto count = static_cast<int>(lesser(last - first, items));
       slots<typename In::value_type, items> values;
       GRIDSTRIDE_UNROLL
@@ -51,17 +41,17 @@ __global__ void __launch_bounds__(strided_scan_tuning::threads)
         if (Writes) out(row, first + i) = convert<typename Out::value_type>(total);
       }
     }
-    if (!Writes) totals(row, piece) = total;
+    if (!Writes) totals(row, chunk) = total;
   }
 }
 
-/// The same for few rows. A block's pieces are neighbours, and pass through shared memory together.
+/// The same for few rows. A block takes consecutive chunks, and stages them in shared memory.
 template <bool Writes, class Acc, class In, class Out, class Op>
-__global__ void __launch_bounds__(strided_scan_tuning::threads)
+__global__ void __launch_bounds__(scan_tuning<Acc>::strided::threads)
     staged_scan_kernel(const In in, const Out out, Op op, const row_major_view<Acc> totals,
                        const small_divisor rows) {
-  constexpr int threads = strided_scan_tuning::threads;
-  constexpr int items = strided_scan_tuning::items<Acc>;
+  constexpr int threads = scan_tuning<Acc>::strided::threads;
+  constexpr int items = scan_tuning<Acc>::items;
   __shared__ raw_storage<Acc, threads*(items + 1)> storage;
   const int groups = threads / rows;
   const int group = thread_x() / rows;
@@ -73,34 +63,34 @@ __global__ void __launch_bounds__(strided_scan_tuning::threads)
         .data()[(col + static_cast<int>(static_cast<unsigned>(col) / items)) * rows.value() + row];
   };
 
-  // A thread keeps its row. The groups take columns in turn, which coalesces, and then runs of
-  // them.
+  // A thread always works on one row. The groups load and store interleaved columns, which
+  // coalesces, and in between each group scans one chunk of consecutive columns.
   begin_kernel();
-  constexpr int together = lesser(items, 16);
+  constexpr int in_flight = scan_tuning<Acc>::strided::staging_loads;
   GRIDSTRIDE_UNROLL_BY(1)
-  for (int col = group; col < cols; col += together * groups) {
-    slots<typename In::value_type, together> values;
+  for (int col = group; col < cols; col += in_flight * groups) {
+    slots<typename In::value_type, in_flight> values;
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < together; ++i)
+    for (int i = 0; i < in_flight; ++i)
       values[i] = in(row, first + lesser(col + i * groups, cols - 1));
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < together; ++i) {
+    for (int i = 0; i < in_flight; ++i) {
       if (col + i * groups < cols) cell(col + i * groups) = convert<Acc>(values[i]);
     }
   }
   __syncthreads();
 
   if (const int count = lesser(cols - group * items, items); count > 0) {
-    const index_t piece = first / items + group;
+    const index_t chunk = first / items + group;
     Acc* const run = &cell(group * items);
-    Acc total = Writes && piece > 0 ? combine(op, totals(row, piece - 1), *run) : *run;
+    Acc total = Writes && chunk > 0 ? combine(op, totals(row, chunk - 1), *run) : *run;
     if (Writes) *run = total;
     GRIDSTRIDE_UNROLL_BY(8)
     for (int i = 1; i < count; ++i) {
       total = combine(op, total, run[i * rows.value()]);
       if (Writes) run[i * rows.value()] = total;
     }
-    if (!Writes) totals(row, piece) = total;
+    if (!Writes) totals(row, chunk) = total;
   }
   if constexpr (Writes) {
     __syncthreads();
@@ -110,15 +100,15 @@ __global__ void __launch_bounds__(strided_scan_tuning::threads)
   }
 }
 
-/// Calls `pass(writes, totals)` to find the totals of `pieces`, if there are several, and to
-/// finish.
+/// Runs the three passes, or only the last if there is one chunk. `pass(writes, totals)` launches
+/// the first or the last.
 template <class Acc, class Op, class Pass>
-void scan_in_pieces(const char* call, index_t rows, index_t pieces, const Op& op, const exec& on,
+void scan_in_chunks(const char* call, index_t rows, index_t chunks, const Op& op, const exec& on,
                     Pass pass) {
   using table = row_major_view<Acc>;
-  if (pieces == 1) return pass(std::true_type{}, table{});
-  const allocation memory = scratch(bytes_of<Acc>(rows * pieces), on);
-  const auto totals = row_major(static_cast<Acc*>(memory.data()), rows, pieces);
+  if (chunks == 1) return pass(std::true_type{}, table{});
+  const allocation memory = scratch(bytes_of<Acc>(rows * chunks), on);
+  const auto totals = row_major(static_cast<Acc*>(memory.data()), rows, chunks);
   pass(std::false_type{}, totals);
   run_scan<default_tile>(call, row_scan<Acc, table, table, Op>(totals, totals, op), on);
   pass(std::true_type{}, totals);
@@ -127,15 +117,15 @@ void scan_in_pieces(const char* call, index_t rows, index_t pieces, const Op& op
 template <class Acc, class In, class Out, class Op>
 void scan_strided_rows(const char* call, const In& in, const Out& out, const Op& op,
                        const exec& on) {
-  using tuning = strided_scan_tuning;
-  if constexpr (sizeof(Acc) <= 16) {
+  using tuning = typename scan_tuning<Acc>::strided;
+  if constexpr (tuning::can_stage) {
     if (out.rows() < tuning::few_rows) {
       const small_divisor rows(static_cast<int>(out.rows()));
-      const auto pieces = ceil_div(out.cols(), tuning::items<Acc>);
-      return scan_in_pieces<Acc>(
-          call, out.rows(), pieces, op, on, [&](auto writes, row_major_view<Acc> totals) {
+      const auto chunks = ceil_div(out.cols(), scan_tuning<Acc>::items);
+      return scan_in_chunks<Acc>(
+          call, out.rows(), chunks, op, on, [&](auto writes, row_major_view<Acc> totals) {
             enqueue_all(call, staged_scan_kernel<decltype(writes)::value, Acc, In, Out, Op>,
-                        ceil_div(pieces, tuning::threads / rows), tuning::threads, 0, on, in, out,
+                        ceil_div(chunks, tuning::threads / rows), tuning::threads, 0, on, in, out,
                         op, totals, rows);
           });
     }
@@ -143,13 +133,13 @@ void scan_strided_rows(const char* call, const In& in, const Out& out, const Op&
 
   const index_t wanted =
       out.rows() >= tuning::enough_threads / 2 ? 1 : 2 * tuning::enough_threads / out.rows();
-  const index_t length = round_up(ceil_div(out.cols(), wanted), tuning::least_piece);
-  const extents pieces{ceil_div(out.cols(), length), out.rows()};
-  scan_in_pieces<Acc>(
-      call, out.rows(), pieces[0], op, on, [&](auto writes, row_major_view<Acc> totals) {
+  const index_t length = round_up(ceil_div(out.cols(), wanted), tuning::least_chunk);
+  const extents chunks{ceil_div(out.cols(), length), out.rows()};
+  scan_in_chunks<Acc>(
+      call, out.rows(), chunks[0], op, on, [&](auto writes, row_major_view<Acc> totals) {
         enqueue(call, strided_scan_kernel<decltype(writes)::value, Acc, In, Out, Op>,
-                ceil_div(pieces.size(), tuning::threads), tuning::threads, 0, on, in, out, op,
-                totals, pieces, length);
+                ceil_div(chunks.size(), tuning::threads), tuning::threads, 0, on, in, out, op,
+                totals, chunks, length);
       });
 }
 

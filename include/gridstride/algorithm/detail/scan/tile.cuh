@@ -11,8 +11,9 @@
 
 namespace gridstride::detail {
 
-/// A tile in shared memory. It is loaded and stored in stripes, which coalesce, and each thread
-/// scans a run of neighbours. A run takes an odd number of vectors, against bank conflicts.
+/// A tile in shared memory. Loads and stores are striped, so that they coalesce, and the scan is
+/// blocked: each thread takes `items` consecutive elements. Each thread's run is padded to an odd
+/// number of vectors, to avoid bank conflicts.
 template <class Acc, class Tiling>
 class scan_tile {
  public:
@@ -36,45 +37,46 @@ class scan_tile {
   /// Element `i` becomes `in[first + i]`.
   template <class View>
   __device__ __forceinline__ void load(const View& in, index_t first, int count) const {
-    constexpr int both = vector_width<items, Acc, typename View::value_type>;
+    constexpr int common_width = vector_width<items, Acc, typename View::value_type>;
     if (count < size) return load_each(count, [&](int i) { return in[first + i]; });
     if constexpr (is_span<View>) prefetch_ahead(in, first);
-    const fragment_of<View, items / both, both> mine(in,
-                                                     {first + thread_x() * both, threads * both});
+    const fragment_of<View, items / common_width, common_width> mine(
+        in, {first + thread_x() * common_width, threads * common_width});
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < items; i += both) {
-      slots<Acc, both> vector;
+    for (int i = 0; i < items; i += common_width) {
+      slots<Acc, common_width> vector;
       GRIDSTRIDE_UNROLL
-      for (int j = 0; j < both; ++j) vector[j] = convert<Acc>(mine[i + j]);
-      store_vector<both, arch::space::shared>(&(*this)[i * threads + thread_x() * both],
-                                              vector.items);
+      for (int j = 0; j < common_width; ++j) vector[j] = convert<Acc>(mine[i + j]);
+      store_vector<common_width, arch::space::shared>(
+          &(*this)[i * threads + thread_x() * common_width], vector.items);
     }
   }
 
   template <class View>
   __device__ __forceinline__ void store(const View& out, index_t first, int count) const {
     using T = typename View::value_type;
-    constexpr int both = vector_width<items, Acc, T>;
+    constexpr int common_width = vector_width<items, Acc, T>;
     if (count < size)
       return store_each<T>(count, [&](int i) -> decltype(auto) { return out[first + i]; });
-    fragment<T, items / both, both> mine;
+    fragment<T, items / common_width, common_width> mine;
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < items; i += both) {
-      slots<Acc, both> vector;
-      load_vector<both, arch::space::shared>(vector.items,
-                                             &(*this)[i * threads + thread_x() * both]);
+    for (int i = 0; i < items; i += common_width) {
+      slots<Acc, common_width> vector;
+      load_vector<common_width, arch::space::shared>(
+          vector.items, &(*this)[i * threads + thread_x() * common_width]);
       GRIDSTRIDE_UNROLL
-      for (int j = 0; j < both; ++j) mine[i + j] = convert<T>(vector[j]);
+      for (int j = 0; j < common_width; ++j) mine[i + j] = convert<T>(vector[j]);
     }
-    mine.store(out, {first + thread_x() * both, threads * both});
+    mine.store(out, {first + thread_x() * common_width, threads * common_width});
   }
 
-  /// Goes through this thread's run from `before`, and returns the fold of both. If `Writes`, each
-  /// element becomes the fold up to it.
+  /// Folds this thread's elements onto the prefix `before`, and returns the result. If `Writes`, it
+  /// also replaces each element with its scan.
   template <bool Writes, bool Exclusive, class Op>
-  __device__ __forceinline__ scan_run<Acc> sweep(scan_run<Acc> before, std::uint32_t heads,
-                                                 int count, Op& op) const {
-    using kind = typename scan_run<Acc>::kind;
+  __device__ __forceinline__ scan_aggregate<Acc> scan_items(scan_aggregate<Acc> before,
+                                                            std::uint32_t heads, int count,
+                                                            Op& op) const {
+    using kind = typename scan_aggregate<Acc>::kind;
     const int mine = count - thread_x() * items;
     if (mine <= 0) return before;
     const std::uint32_t restarts = heads | (before.state == kind::empty ? 1 : 0);
@@ -99,16 +101,16 @@ class scan_tile {
   /// Element `i` becomes `source(i)`.
   template <class Source>
   __device__ __forceinline__ void load_each(int count, Source source) const {
-    constexpr int together = lesser(items, 8);
+    constexpr int in_flight = lesser(items, scan_tuning<Acc>::scalar_loads);
     GRIDSTRIDE_UNROLL_BY(1)
-    for (int first = thread_x(); first < count; first += together * threads) {
-      slots<Acc, together> values;
+    for (int first = thread_x(); first < count; first += in_flight * threads) {
+      slots<Acc, in_flight> values;
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < together; ++i) {
+      for (int i = 0; i < in_flight; ++i) {
         if (first + i * threads < count) values[i] = convert<Acc>(source(first + i * threads));
       }
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < together; ++i) {
+      for (int i = 0; i < in_flight; ++i) {
         if (first + i * threads < count) (*this)[first + i * threads] = values[i];
       }
     }
@@ -122,10 +124,9 @@ class scan_tile {
   }
 
  private:
-  /// Every later tile waits for the slowest load, and loads that hit L2 are seldom slow.
   template <class T>
   __device__ __forceinline__ static void prefetch_ahead(span<T> in, index_t first) {
-    constexpr index_t ahead = (3 << 20) / sizeof(T);
+    constexpr index_t ahead = scan_tuning<Acc>::prefetch_bytes / sizeof(T);
     if (thread_x() == 0 && first + ahead + size <= in.size())
       arch::prefetch_range(&in[first + ahead], size * sizeof(T));
   }

@@ -2,6 +2,7 @@
 // first, and have a size of 1 and a radius of 0.
 #pragma once
 
+#include <gridstride/algorithm/detail/stencil/boundary.cuh>
 #include <gridstride/algorithm/neighbors.cuh>
 #include <gridstride/arch/async_copy.cuh>
 #include <gridstride/core/callable.hpp>
@@ -29,7 +30,8 @@ struct stencil_box {
 struct stencil_tuning {
   static constexpr int threads = 256;
 
-  // Four tiles fit on an H100's SM. One may take as much as every GPU has, if it cannot shrink.
+  // At `wanted_bytes`, four tiles fit on an H100's SM. A tile that cannot shrink so far may take
+  // `most_bytes`, which every supported GPU has.
   static constexpr index_t wanted_bytes = 48 << 10;
   static constexpr index_t most_bytes = 64 << 10;
 
@@ -48,7 +50,7 @@ struct stencil_tuning {
   }
 };
 
-/// `Swapped` says that the caller's two dimensions are in the other order, as stored by columns.
+/// `Swapped` is for column-major matrices, whose two dimensions are in the other order here.
 template <int Radius, int Rank, bool Swapped, class In, class Out, class F>
 struct stencil_problem {
   using input = typename In::value_type;
@@ -90,7 +92,7 @@ struct stencil_problem {
   F f;
 };
 
-/// Starts copying an element into shared memory, past the registers if it can.
+/// Starts copying an element into shared memory, with `cp.async` if its size allows.
 template <class Problem, class T>
 __device__ __forceinline__ void stage_element(const Problem& p, T* to, index_t z, index_t y,
                                               index_t x, bool is_fill) {
@@ -105,15 +107,15 @@ __device__ __forceinline__ void stage_element(const Problem& p, T* to, index_t z
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// A thread keeps its places in the plane and goes through the tile's depth, so the boundary rule
-/// is worked out once for each, and the compiler can keep neighbours along z in registers.
+/// A thread takes a (y, x) position and marches through the tile along z. The boundary rule is thus
+/// applied once for each position, and the compiler can keep the neighbours along z in registers.
 template <int Depth, int Height, int Width, class Problem>
 __global__ void __launch_bounds__(stencil_tuning::threads)
     stencil_kernel(Problem p, const extents<3> tiles) {
   using T = typename Problem::input;
   constexpr stencil_box r = Problem::radius();
-  constexpr stencil_box held = stencil_box{Depth, Height, Width}.with_halo(r);
-  constexpr int plane = held.y * held.x;
+  constexpr stencil_box staged = stencil_box{Depth, Height, Width}.with_halo(r);
+  constexpr int plane = staged.y * staged.x;
   T* const shared = dynamic_shared<T>();
   begin_kernel();
   for (const auto [tile_z, tile_y, tile_x] : each_block(tiles)) {
@@ -123,19 +125,19 @@ __global__ void __launch_bounds__(stencil_tuning::threads)
     const auto source = [&](index_t i, int dimension, int radius) {
       return p.edges.source(lesser(i, p.shape[dimension] - 1 + radius), p.shape[dimension]);
     };
-    const bool deep_inside = z0 >= r.z && z0 + Depth + r.z <= p.shape[0];
+    const bool is_interior_in_z = z0 >= r.z && z0 + Depth + r.z <= p.shape[0];
 
     GRIDSTRIDE_UNROLL_BY(Depth == 1 ? 4 : 1)
     for (int cell = thread_x(); cell < plane; cell += stencil_tuning::threads) {
-      const index_t y = Problem::rank < 2 ? 0 : source(y0 - r.y + cell / held.x, 1, r.y);
-      const index_t x = source(x0 - r.x + cell % held.x, 2, r.x);
-      if (Problem::rank < 3 || deep_inside) {
+      const index_t y = Problem::rank < 2 ? 0 : source(y0 - r.y + cell / staged.x, 1, r.y);
+      const index_t x = source(x0 - r.x + cell % staged.x, 2, r.x);
+      if (Problem::rank < 3 || is_interior_in_z) {
         GRIDSTRIDE_UNROLL
-        for (int k = 0; k < held.z; ++k)
+        for (int k = 0; k < staged.z; ++k)
           stage_element(p, shared + k * plane + cell, z0 - r.z + k, greater(y, 0), greater(x, 0),
                         (y | x) < 0);
       } else {
-        for (int k = 0; k < held.z; ++k) {
+        for (int k = 0; k < staged.z; ++k) {
           const index_t z = source(z0 - r.z + k, 0, r.z);
           stage_element(p, shared + k * plane + cell, greater(z, 0), greater(y, 0), greater(x, 0),
                         (z | y | x) < 0);
@@ -151,11 +153,11 @@ __global__ void __launch_bounds__(stencil_tuning::threads)
       const int row = cell / Width;
       const int col = cell % Width;
       if (!p.is_output(y0 + row, 1, r.y) || !p.is_output(x0 + col, 2, r.x)) continue;
-      const T* const column = shared + (r.z * held.y + r.y + row) * held.x + r.x + col;
+      const T* const column = shared + (r.z * staged.y + r.y + row) * staged.x + r.x + col;
       GRIDSTRIDE_UNROLL
       for (int k = 0; k < Depth; ++k) {
-        if (deep_inside || p.is_output(z0 + k, 0, r.z))
-          p.write(column + k * plane, plane, held.x, z0 + k, y0 + row, x0 + col);
+        if (is_interior_in_z || p.is_output(z0 + k, 0, r.z))
+          p.write(column + k * plane, plane, staged.x, z0 + k, y0 + row, x0 + col);
       }
     }
     __syncthreads();

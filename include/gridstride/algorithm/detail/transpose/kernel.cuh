@@ -1,6 +1,7 @@
 // Moves matrices between layouts through shared memory, so that reads and writes both coalesce.
 #pragma once
 
+#include <gridstride/algorithm/detail/transpose/tuning.cuh>
 #include <gridstride/core/batched.hpp>
 #include <gridstride/core/callable.hpp>
 #include <gridstride/core/detail/overlap.hpp>
@@ -16,29 +17,11 @@
 
 namespace gridstride::detail {
 
-template <class T>
-struct transpose_tuning {
-  static constexpr int threads = 256;
-
-  // About 16 KiB a tile: enough loads in flight for each thread, and several blocks on an SM.
-  static constexpr int side = sizeof(T) <= 4 ? 64 : sizeof(T) <= 16 ? 32 : sizeof(T) <= 64 ? 16 : 8;
-  using type = tile<side, side>;
-
-  // An element this large is a coalesced access by itself.
-  static constexpr bool direct = sizeof(T) > 256;
-
-  // Two blocks that each write part of a sector make L2 read it from memory first.
-  static constexpr std::size_t sector_bytes = 32;
-
-  // With these, a thread's rows of the output are 8 apart, so all have the same skew.
-  static constexpr int skewed_threads = 512;
-};
-
 template <class T, class Tile, int Threads, int Skew>
 struct transpose_tiling;
 
-/// A tile takes `Rows` by `Cols` of the input. With a `Skew`, each output row's part of it is moved
-/// back by up to that many elements, to start on a multiple of them.
+/// A tile takes `Rows` by `Cols` of the input. With a `Skew`, the tile's part of each output row
+/// is shifted back by less than that many elements, so that it starts on a sector boundary.
 template <class T, int Rows, int Cols, int Threads, int Skew>
 struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
   static constexpr int rows = Rows;
@@ -58,7 +41,8 @@ struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// Sets `out(c, r) = f(in(r, c))` for the tile at `(r0, c0)`. `Whole` says that it has no edge.
+/// Sets `out(c, r) = f(in(r, c))` for the tile at `(r0, c0)`. `Whole` says that it lies wholly
+/// inside the matrix, and needs no bounds checks.
 template <class Tiling, bool Whole, class T, class U, class F>
 __device__ __forceinline__ void transpose_tile(typename Tiling::storage& t,
                                                row_major_view<const T> in, row_major_view<U> out,
@@ -71,9 +55,9 @@ __device__ __forceinline__ void transpose_tile(typename Tiling::storage& t,
   __syncthreads();
   for_each_cell<Tiling::rows, Tiling::cols, false, Tiling::threads>(thread_x(), [&](int r, int c) {
     if constexpr (skew > 0) {
-      const auto line_start = reinterpret_cast<std::uintptr_t>(out.data()) / sizeof(U) +
-                              static_cast<std::uintptr_t>((c0 + c) * out.ld());
-      r -= static_cast<int>(line_start % skew);
+      const auto row_start = reinterpret_cast<std::uintptr_t>(out.data()) / sizeof(U) +
+                             static_cast<std::uintptr_t>((c0 + c) * out.ld());
+      r -= static_cast<int>(row_start % skew);
     }
     if (Whole || contains(in, r0 + r, c0 + c))
       out(c0 + c, r0 + r) = convert<U>(call(f, t(skew + r, c)));
@@ -130,7 +114,8 @@ void run_transposing(const char* call, row_major_batch<const T> in, row_major_ba
     using plain = transpose_tiling<T, shape, tuning::threads, 0>;
     constexpr int per_sector = static_cast<int>(tuning::sector_bytes / sizeof(U));
     if constexpr (is_power_of_two(size_of<U>) && per_sector > 1 &&
-                  plain::rows % greater(per_sector, 1) == 0 && plain::rows >= 4 * per_sector) {
+                  plain::rows % greater(per_sector, 1) == 0 &&
+                  plain::rows >= tuning::least_skewed_sectors * per_sector) {
       const bool whole_sectors = arch::is_aligned(out.first().data(), tuning::sector_bytes) &&
                                  out.first().ld() % per_sector == 0 &&
                                  out.stride() % per_sector == 0;

@@ -1,7 +1,8 @@
-// Copies between any two orders of up to eight axes. A tile takes as many of the input's fastest
-// axes as make long reads, and as many of the output's as make long writes, however short each is.
+// Copies between any two orders of up to eight axes. A tile spans enough of the input's fastest
+// axes for reads to coalesce, and enough of the output's for writes to, however short each axis is.
 #pragma once
 
+#include <gridstride/algorithm/detail/transpose/strided_copy.cuh>
 #include <gridstride/core/detail/small_divisor.hpp>
 #include <gridstride/core/element.hpp>
 #include <gridstride/device/rank.cuh>
@@ -14,53 +15,27 @@
 
 namespace gridstride::detail {
 
-inline constexpr int max_axes = 8;
-
-/// The axes of a copy, the input's fastest first.
-class axis_list {
- public:
-  struct axis {
-    index_t size;
-    index_t in_stride;
-    index_t out_stride;
-  };
-
-  /// Adds the next slower axis. It merges with the last if they are adjacent on both sides.
-  void add(axis next) {
-    if (next.size == 1) return;
-    axis& last = axes_[greater(rank_ - 1, 0)];
-    if (rank_ > 0 && next.in_stride == last.size * last.in_stride &&
-        next.out_stride == last.size * last.out_stride)
-      last.size *= next.size;
-    else axes_[rank_++] = next;
-  }
-
-  [[nodiscard]] __host__ __device__ int rank() const { return rank_; }
-  __host__ __device__ const axis& operator[](int i) const { return axes_[i]; }
-
- private:
-  axis axes_[max_axes]{};
-  int rank_ = 0;
-};
-
 template <class T>
 struct permute_tuning {
+  // The cells of a tile: up to 16 KiB, as for a transpose, and 16 for a thread, each of which holds
+  // registers for its offsets.
   static constexpr int threads = 256;
   static constexpr int capacity =
       greater(lesser(static_cast<int>((16 << 10) / sizeof(T)), 4096), 1);
   static constexpr int items = ceil_div(capacity, threads);
 
-  // The blocks that an SM's registers hold, beside their offsets.
+  // Blocks for each SM. 64-bit offsets take so many registers that only one fits.
   static constexpr int resident(std::size_t offset_bytes) { return offset_bytes == 4 ? 2 : 1; }
 
-  // What a tile first takes of the input's order, which leaves about as much for the output's.
+  // A tile first takes this many contiguous input elements: about the square root of its capacity,
+  // which leaves room for output runs of the same length.
   static constexpr int least_run = capacity >= 4096   ? 64
                                    : capacity >= 1024 ? 32
                                    : capacity >= 64   ? 8
                                                       : 1;
 };
 
-/// The cells of a tile in one side's order.
+/// Enumerates the cells of a tile in the memory order of the input, or of the output.
 struct tile_walk {
   struct axis {
     small_divisor extent;
@@ -115,23 +90,25 @@ struct permute_plan {
     index_t out = 0;
   };
 
-  permute_plan(const axis_list& axes, int capacity, int least_run) {
+  template <class T>
+  permute_plan(const strided_copy<T>& copy, int capacity, int least_run) {
     int by_input[max_axes];
     int by_output[max_axes];
     int extent[max_axes];
-    for (int a = 0; a < axes.rank(); ++a) {
+    for (int a = 0; a < copy.rank; ++a) {
       by_input[a] = by_output[a] = a;
       extent[a] = 1;
-      for (int b = a; b > 0 && axes[by_output[b]].out_stride < axes[by_output[b - 1]].out_stride;
+      for (int b = a; b > 0 && copy.out.strides[by_output[b]] < copy.out.strides[by_output[b - 1]];
            --b)
         std::swap(by_output[b], by_output[b - 1]);
     }
 
-    // Takes axes in `order`, whole up to `most_whole` cells, and then part of one up to `most`.
+    // Grows the tile along the axes in `order`. It takes whole axes while the tile stays within
+    // `most_whole` cells, and then as much of the next as stays within `most`.
     int cells = 1;
     const auto grow = [&](const int(&order)[max_axes], int most, int most_whole) {
-      for (int i = 0; i < axes.rank(); ++i) {
-        const index_t size = axes[order[i]].size;
+      for (int i = 0; i < copy.rank; ++i) {
+        const index_t size = copy.in.sizes[order[i]];
         int& mine = extent[order[i]];
         cells /= mine;
         mine = size <= most_whole / cells ? static_cast<int>(size)
@@ -145,19 +122,19 @@ struct permute_plan {
     grow(by_input, capacity, capacity);
 
     int shared_strides[max_axes];
-    for (int a = 0; a < axes.rank(); ++a) {
+    for (int a = 0; a < copy.rank; ++a) {
       shared_strides[a] = shared_size;
-      reads.add({small_divisor(extent[a]), shared_size, axes[a].in_stride});
+      reads.add({small_divisor(extent[a]), shared_size, copy.in.strides[a]});
       shared_size *= extent[a];
-      if (shared_size >= 8) shared_size |= 1;  // against bank conflicts
+      if (shared_size >= 8) shared_size |= 1;  // avoids bank conflicts
     }
-    for (int i = 0; i < axes.rank(); ++i) {
+    for (int i = 0; i < copy.rank; ++i) {
       const int a = by_output[i];
-      const auto& [size, in_stride, out_stride] = axes[a];
-      writes.add({small_divisor(extent[a]), shared_strides[a], out_stride});
+      const index_t size = copy.in.sizes[a];
+      writes.add({small_divisor(extent[a]), shared_strides[a], copy.out.strides[a]});
       if (extent[a] == size) continue;
-      steps[step_count] = {ceil_div(size, extent[a]), extent[a], size - extent[a], in_stride,
-                           out_stride};
+      steps[step_count] = {ceil_div(size, extent[a]), extent[a], size - extent[a],
+                           copy.in.strides[a], copy.out.strides[a]};
       tiles *= steps[step_count++].tiles;
     }
   }
@@ -192,8 +169,8 @@ struct permute_plan {
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// Offsets within a tile are slow to work out, so a block keeps them for many tiles. It loads the
-/// next tile while it stores this one.
+/// A persistent kernel: offsets within a tile are slow to compute, so a block computes them once
+/// and uses them for many tiles. It loads the next tile while it stores this one.
 template <class T, class Offset>
 __global__ void __launch_bounds__(permute_tuning<T>::threads,
                                   permute_tuning<T>::resident(sizeof(Offset)))
@@ -238,16 +215,17 @@ __global__ void __launch_bounds__(permute_tuning<T>::threads,
 template <class T>
 concept permutable = sizeof(T) <= 256 && alignof(T) <= arch::dynamic_shared_alignment;
 
-/// For axes that are not empty, and arrays that have been checked.
+/// For tensors that have been checked, and are not empty.
 template <permutable T>
-void run_permuting(const char* call, const T* in, T* out, const axis_list& axes, const exec& on) {
+void run_permuting(const char* call, const strided_copy<T>& copy, const exec& on) {
   using tuning = permute_tuning<T>;
-  const permute_plan plan(axes, tuning::capacity, tuning::least_run);
+  const permute_plan plan(copy, tuning::capacity, tuning::least_run);
   const bool is_near = greater(plan.reads.reach, plan.writes.reach) <= UINT32_MAX;
   const index_t blocks =
       lesser(plan.tiles, tuning::resident(4) * device_attribute(cudaDevAttrMultiProcessorCount));
   enqueue_evenly(call, is_near ? permuting_kernel<T, std::uint32_t> : permuting_kernel<T, index_t>,
-                 blocks, tuning::threads, bytes_of<T>(plan.shared_size), on, in, out, plan);
+                 blocks, tuning::threads, bytes_of<T>(plan.shared_size), on, copy.in.data,
+                 copy.out.data, plan);
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

@@ -1,13 +1,12 @@
-// A pointer with a size and a stride for each axis: what mdspan, DLPack and our views share.
+// Finds the typed view that has the strides of a tensor from mdspan or DLPack.
 #pragma once
 
 #include <gridstride/core/batched.hpp>
+#include <gridstride/core/detail/strided_tensor.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/core/span.hpp>
 
 #include <concepts>
-#include <cstddef>
-#include <string>
 #include <type_traits>
 
 namespace gridstride::detail {
@@ -43,67 +42,6 @@ template <class F, class T, int Rank>
 concept tensor_visitor = Rank >= 1 && Rank <= 3 &&
                          std::same_as<std::invoke_result_t<F&, first_choice_t<T, Rank>>,
                                       std::invoke_result_t<F&, second_choice_t<T, Rank>>>;
-
-template <class T, int Rank>
-struct strided_tensor {
-  [[nodiscard]] __host__ __device__ constexpr bool empty() const {
-    for (const index_t size : sizes) {
-      if (size == 0) return true;
-    }
-    return false;
-  }
-
-  /// The stride of `axis`, or `otherwise` if no step is ever taken along it. Libraries leave all
-  /// sorts of values in such strides.
-  [[nodiscard]] __host__ __device__ constexpr index_t stride_or(int axis, index_t otherwise) const {
-    return sizes[axis] == 1 || empty() ? otherwise : strides[axis];
-  }
-
-  /// Sets the strides of a row-major array with no gaps. They are positive even if it is empty.
-  __host__ __device__ constexpr void pack() {
-    strides[Rank - 1] = 1;
-    for (int axis = Rank - 1; axis > 0; --axis)
-      strides[axis - 1] = strides[axis] * greater(sizes[axis], 1);
-  }
-
-  /// As in "3x4 with strides (8, 1)".
-  [[nodiscard]] std::string describe() const {
-    std::string shape;
-    std::string steps;
-    for (int axis = 0; axis < Rank; ++axis) {
-      shape += message(axis == 0 ? "" : "x", sizes[axis]);
-      steps += message(axis == 0 ? "" : ", ", strides[axis]);
-    }
-    return message(shape, " with strides (", steps, ")");
-  }
-
-  T* data;
-  index_t sizes[static_cast<std::size_t>(Rank)];
-  index_t strides[static_cast<std::size_t>(Rank)];
-};
-
-template <class T>
-__host__ __device__ constexpr strided_tensor<T, 1> tensor_of(span<T> v) {
-  return {v.data(), {v.size()}, {1}};
-}
-
-template <class T>
-__host__ __device__ constexpr strided_tensor<T, 1> tensor_of(strided_view<T> v) {
-  return {v.data(), {v.size()}, {v.stride()}};
-}
-
-template <class T, layout L>
-__host__ __device__ constexpr strided_tensor<T, 2> tensor_of(matrix_view<T, L> m) {
-  return {m.data(), {m.rows(), m.cols()}, {m.row_stride(), m.col_stride()}};
-}
-
-template <class T, layout L>
-__host__ __device__ constexpr strided_tensor<T, 3> tensor_of(batched_view<T, L> batch) {
-  const matrix_view<T, L> m = batch.first();
-  return {m.data(),
-          {batch.count(), m.rows(), m.cols()},
-          {batch.stride(), m.row_stride(), m.col_stride()}};
-}
 
 /// The distance between the rows of `t`'s matrices, or between the columns.
 template <class T, int Rank>

@@ -10,10 +10,11 @@
 
 namespace gridstride::detail {
 
-/// A tile's part of a matrix whose rows are laid end to end.
+/// Maps the elements of a tile to rows and columns, where the sequence is the matrix row by row.
 class row_window {
  public:
-  /// A tile has at most this many elements, so it meets at most two rows that are longer.
+  /// A tile has at most this many elements. It spans at most two rows of this length or more, so
+  /// only shorter rows need a division.
   static constexpr int longest = 1 << 15;
 
   __device__ row_window(index_t first, index_t cols, small_divisor short_cols)
@@ -40,19 +41,7 @@ class row_window {
   index_t col_;
 };
 
-/// Calls `use` with a span of `m`, and returns true, if its rows lie end to end.
-template <class M, class Use>
-__device__ __forceinline__ bool if_packed([[maybe_unused]] const M& m, [[maybe_unused]] Use use) {
-  if constexpr (stored_matrix<M>) {
-    if (M::is_row_major && m.ld() == m.cols()) {
-      use(span(m.data(), m.size()));
-      return true;
-    }
-  }
-  return false;
-}
-
-/// One scan of all the rows, each a segment.
+/// One scan of all the rows, each a segment. `Out` is row-major.
 template <class Acc, class In, class Out, class Op>
 struct row_scan {
   using accumulator = Acc;
@@ -68,11 +57,9 @@ struct row_scan {
   [[nodiscard]] __host__ __device__ index_t size() const { return out.size(); }
 
   template <class Tile>
-  __device__ __forceinline__ scan_place stage(const Tile& tile, index_t first, int count) const {
+  __device__ __forceinline__ tile_segments stage(const Tile& tile, index_t first, int count) const {
     const row_window window(first, out.cols(), short_cols);
-    if (!if_packed(in, [&](const auto& all) { tile.load(all, first, count); })) {
-      tile.load_each(count, [&](int i) { return window.element(in, i); });
-    }
+    load(tile, window, first, count);
 
     const auto [row, col] = window[thread_x() * Tile::items];
     std::uint32_t heads = 0;
@@ -85,10 +72,19 @@ struct row_scan {
 
   template <class Tile>
   __device__ __forceinline__ void finish(const Tile& tile, index_t first, int count) const {
-    if (if_packed(out, [&](const auto& all) { tile.store(all, first, count); })) return;
+    if (is_packed(out)) return tile.store(flattened(out), first, count);
     const row_window window(first, out.cols(), short_cols);
     tile.template store_each<typename Out::value_type>(
         count, [&](int i) -> decltype(auto) { return window.element(out, i); });
+  }
+
+  template <class Tile>
+  __device__ __forceinline__ void load(const Tile& tile, const row_window& window, index_t first,
+                                       int count) const {
+    if constexpr (is_row_major_view<In>) {
+      if (is_packed(in)) return tile.load(flattened(in), first, count);
+    }
+    tile.load_each(count, [&](int i) { return window.element(in, i); });
   }
 
   In in;

@@ -1,0 +1,95 @@
+// The operations behind `transform`, `copy`, `fill` and `swap_ranges`, and their choice of kernel.
+#pragma once
+
+#include <gridstride/algorithm/detail/elementwise.cuh>
+#include <gridstride/algorithm/detail/transpose/kernel.cuh>
+#include <gridstride/core/callable.hpp>
+#include <gridstride/core/number.hpp>
+
+namespace gridstride::detail {
+
+struct identity {
+  template <class T>
+  __device__ const T& operator()(const T& x) const {
+    return x;
+  }
+};
+
+template <class T>
+struct constant {
+  __device__ const T& operator()() const { return value; }
+  T value;
+};
+
+struct swap_operation {
+  template <int Count, int Width, class X, class Y>
+  __device__ __forceinline__ void operator()(thread_slice<Count, Width> mine, const X& x,
+                                             const Y& y) const {
+    const fragment_of<X, Count, Width> from_x(x, mine);
+    const fragment_of<Y, Count, Width> from_y(y, mine);
+    from_x.store(y, mine);
+    from_y.store(x, mine);
+  }
+};
+
+/// Writes `f` of the inputs' elements to the output.
+template <class F>
+struct map_operation {
+  template <int Count, int Width, class Out>
+  __device__ __forceinline__ void operator()(thread_slice<Count, Width> mine, const Out& out) {
+    map(mine, out);
+  }
+
+  template <int Count, int Width, class In, class Out>
+  __device__ __forceinline__ void operator()(thread_slice<Count, Width> mine, const In& in,
+                                             const Out& out) {
+    map(mine, out, fragment_of<In, Count, Width>(in, mine));
+  }
+
+  template <int Count, int Width, class In1, class In2, class Out>
+  __device__ __forceinline__ void operator()(thread_slice<Count, Width> mine, const In1& in1,
+                                             const In2& in2, const Out& out) {
+    map(mine, out, fragment_of<In1, Count, Width>(in1, mine),
+        fragment_of<In2, Count, Width>(in2, mine));
+  }
+
+  template <int Count, int Width, class Out, class... Fragments>
+  __device__ __forceinline__ void map(thread_slice<Count, Width> mine, const Out& out,
+                                      const Fragments&... ins) {
+    fragment_of<Out, Count, Width> results;
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < mine.size; ++i)
+      results[i] = convert<typename Out::value_type>(call(f, ins[i]...));
+    results.store(out, mine);
+  }
+
+  F f;
+};
+
+template <class In, class Out>
+concept opposite_layouts =
+    stored_view<In> && stored_view<Out> && In::is_row_major != Out::is_row_major;
+
+namespace GRIDSTRIDE_DETAIL_PER_TU {
+
+/// `out = f(ins...)`, for views that have been checked. A change of layout goes through the
+/// transpose kernel, so that both the reads and the writes coalesce.
+template <class Tile, class F, class Out, class... Ins>
+void run_map(const char* call, const exec& on, const F& f, const Out& out, const Ins&... ins) {
+  if constexpr (sizeof...(Ins) == 1 && (opposite_layouts<Ins, Out> && ...)) {
+    run_transposing<default_tile>(call, as_stored(as_input(as_batch(ins)))...,
+                                  as_stored(as_batch(out)), f, on);
+  } else {
+    run_elementwise<Tile>(call, on, map_operation<F>{f}, out, ins...);
+  }
+}
+
+template <class Tile, class F, class Out, class... Ins>
+void checked_map(const char* call, const exec& on, const F& f, const Out& out, const Ins&... ins) {
+  require_matching_output<in_place::allowed>(call, out, ins...);
+  run_map<Tile>(call, on, f, out, ins...);
+}
+
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
+
+}  // namespace gridstride::detail
