@@ -38,7 +38,7 @@ T shuffle(const char* operation, unsigned mask, T value, int source, int width, 
   return value;
 }
 
-/// The lanes that brought `wanted`.
+/// The lanes that passed `wanted`.
 inline unsigned lanes_with(std::uint64_t wanted, const char* operation, unsigned mask,
                            std::uint64_t mine, site where) {
   block& owner = block::current();

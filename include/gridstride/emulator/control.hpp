@@ -88,19 +88,20 @@ class fail_call : detail::emulator::scoped {
  public:
   explicit fail_call(std::int64_t n) {
     if (n < 1) throw std::invalid_argument("gridstride::emulator::fail_call: calls count from 1");
-    plan_.victim = nullptr;
+    plan_.failed_call = nullptr;
     plan_.calls_left = n;
   }
   ~fail_call() { plan_.calls_left = 0; }
 
   /// The call that failed, as in "cudaMalloc"; empty if there have been fewer than `n`.
   [[nodiscard]] std::string failed() const {
-    const char* const name = plan_.victim;
+    const char* const name = plan_.failed_call;
     return name != nullptr ? name : "";
   }
 
  private:
-  detail::emulator::sabotage& plan_ = detail::emulator::the<detail::emulator::sabotage>();
+  detail::emulator::fault_injection& plan_ =
+      detail::emulator::the<detail::emulator::fault_injection>();
 };
 
 /// Finds the bugs that a program can ignore.

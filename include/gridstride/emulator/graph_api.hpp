@@ -45,8 +45,8 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamEndCapture(cudaStream_t stre
     const std::lock_guard lock(the<open_captures>().mutex);
     std::erase(the<open_captures>().all, stream->joined);
     work = std::move(open->graph);
-    if (open->is_ruined)
-      throw failure{cudaErrorStreamCaptureInvalidated, "an earlier error ruined the capture"};
+    if (open->is_invalidated)
+      throw failure{cudaErrorStreamCaptureInvalidated, "an earlier error invalidated the capture"};
   });
   if (status == cudaSuccess) *pGraph = make_handle(__func__, CUgraph_st{work});
   return status;
@@ -56,9 +56,9 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t
 cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* pCaptureStatus) {
   return serve(__func__, [&] {
     const capture* const open = state_of(stream).capturing();
-    result(pCaptureStatus) = open == nullptr   ? cudaStreamCaptureStatusNone
-                             : open->is_ruined ? cudaStreamCaptureStatusInvalidated
-                                               : cudaStreamCaptureStatusActive;
+    result(pCaptureStatus) = open == nullptr        ? cudaStreamCaptureStatusNone
+                             : open->is_invalidated ? cudaStreamCaptureStatusInvalidated
+                                                    : cudaStreamCaptureStatusActive;
   });
 }
 

@@ -33,7 +33,7 @@ inline cudaError_t create_stream(const char* name, cudaStream_t* stream, unsigne
 /// There is never anything to wait for, but a captured stream may not be asked.
 inline cudaError_t await_stream(const char* name, cudaStream_t stream) {
   return serve(name, [&] {
-    if (capture* const open = state_of(stream).capturing()) ruin(*open);
+    if (capture* const open = state_of(stream).capturing()) invalidate(*open);
     require_no_capture();
   });
 }
@@ -139,7 +139,7 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamWaitEvent(cudaStream_t strea
     state_of(stream);
     const std::shared_ptr<capture> open = state_of(event).captured_in;
     if (open == nullptr || open->graph == nullptr) return;
-    if (is_default(stream)) ruin(*open);
+    if (is_default(stream)) invalidate(*open);
     stream->joined = open;
   });
 }

@@ -40,25 +40,25 @@ std::array<char, sizeof(Id)> bytes_in(const Id& id) {
   return std::bit_cast<std::array<char, sizeof(Id)>>(id);
 }
 
-class nccl_carrier final : public carrier {
+class nccl_transport final : public transport {
  public:
-  nccl_carrier(const char* call, const rank_group& ranks, ncclUniqueId id) {
+  nccl_transport(const char* call, const rank_group& ranks, ncclUniqueId id) {
     check_nccl(ncclCommInitRank(&handle_, ranks.size(), id, ranks.rank()), call);
   }
 
   /// Waits for what it has enqueued.
-  ~nccl_carrier() override { static_cast<void>(ncclCommDestroy(handle_)); }
+  ~nccl_transport() override { static_cast<void>(ncclCommDestroy(handle_)); }
 
-  [[nodiscard]] bool waits() const override { return false; }
+  [[nodiscard]] bool blocks_host() const override { return false; }
 
-  void carry(const char* call, const traffic& parcels, cudaStream_t stream) override {
+  void run(const char* call, const transfer_list& transfers, cudaStream_t stream) override {
     check_nccl(ncclGroupStart(), call);
     ncclResult_t status = ncclSuccess;
-    for (const auto& out : parcels.sends) {
+    for (const auto& out : transfers.sends) {
       if (status == ncclSuccess)
         status = ncclSend(out.data, out.bytes, ncclChar, out.peer, handle_, stream);
     }
-    for (const auto& in : parcels.receives) {
+    for (const auto& in : transfers.receives) {
       if (status == ncclSuccess)
         status = ncclRecv(in.data, in.bytes, ncclChar, in.peer, handle_, stream);
     }
@@ -77,7 +77,7 @@ namespace nccl {
 /// Whether each rank of `comm` has a GPU of its own, as NCCL demands. Every rank calls it.
 inline bool suits(const mpi::communicator& comm) {
   constexpr const char* call = "nccl::suits";
-  auto gpus = detail::rank_group(call, comm.get()).together(call, [&] {
+  auto gpus = detail::rank_group(call, comm.get()).gather_or_throw(call, [&] {
     cudaDeviceProp properties{};
     detail::check_in(cudaGetDeviceProperties(&properties, comm.device()), call);
     return detail::bytes_in(properties.uuid);
@@ -96,14 +96,14 @@ class communicator : public mpi::communicator {
     detail::require(suits(comm), name, "NCCL needs a GPU for each rank, and two of these ", size(),
                     " share one");
     const detail::rank_group& ranks = state().ranks;
-    const auto ids = ranks.together(name, [&] {
+    const auto ids = ranks.gather_or_throw(name, [&] {
       ncclUniqueId id{};
       if (rank() == 0) detail::check_nccl(ncclGetUniqueId(&id), name);
       return detail::bytes_in(id);
     });
-    ranks.together(name, [&] {
-      state().bulk =
-          std::make_unique<detail::nccl_carrier>(name, ranks, std::bit_cast<ncclUniqueId>(ids[0]));
+    ranks.gather_or_throw(name, [&] {
+      state().bulk = std::make_unique<detail::nccl_transport>(name, ranks,
+                                                              std::bit_cast<ncclUniqueId>(ids[0]));
       return true;
     });
   }

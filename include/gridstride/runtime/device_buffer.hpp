@@ -137,7 +137,7 @@ class device_buffer {
       detail::check_in(cudaStreamSynchronize(nullptr), name);
   }
 
-  // Where a host copy runs. Another stream knows nothing of what the buffer's own still has to do.
+  // Where a host copy runs. If that is not the buffer's own stream, this first waits for that one.
   const exec& copy_stream(const exec& on) const {
     const exec& home = memory_.home();
     if (!on.names_stream()) return home;

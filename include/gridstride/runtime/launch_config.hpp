@@ -1,61 +1,10 @@
 // The shape of a launch.
 #pragma once
 
-#include <gridstride/core/error.hpp>
-#include <gridstride/core/index.hpp>
+#include <gridstride/runtime/detail/launch_dimensions.hpp>
 #include <gridstride/runtime/exec.hpp>
 
-#include <climits>
-#include <string>
-#include <type_traits>
-
 namespace gridstride {
-namespace detail {
-
-template <class N>
-concept launch_number = integer<N> || std::is_floating_point_v<N>;
-
-/// `n`, if it is a whole number that CUDA's launch parameters can hold.
-template <launch_number N>
-constexpr unsigned checked_launch_size(const char* what, N n) {
-  const auto value = static_cast<double>(n);
-  require(value >= 0 && value <= UINT_MAX && static_cast<unsigned>(value) == value, "launch", what,
-          " cannot be ", +n);
-  return static_cast<unsigned>(value);
-}
-
-/// A grid or block size. Unlike `dim3` it takes any arithmetic type, and throws instead of
-/// wrapping.
-struct launch_dimensions {
-  template <launch_number X, launch_number Y = int, launch_number Z = int>
-  constexpr launch_dimensions(X nx, Y ny = 1, Z nz = 1)
-      : x(checked_launch_size(what, nx)),
-        y(checked_launch_size(what, ny)),
-        z(checked_launch_size(what, nz)) {}
-  constexpr launch_dimensions(dim3 size) : x(size.x), y(size.y), z(size.z) {}
-
-  constexpr operator dim3() const { return {x, y, z}; }
-  [[nodiscard]] std::string describe() const { return message(x, "x", y, "x", z); }
-
-  unsigned x;
-  unsigned y;
-  unsigned z;
-
- private:
-  static constexpr const char* what = "a grid or block size";
-};
-
-struct launch_bytes {
-  template <launch_number N>
-  constexpr launch_bytes(N bytes) : value(checked_launch_size("shared_bytes", bytes)) {}
-  constexpr operator std::size_t() const { return value; }
-
-  unsigned value;
-};
-
-inline constexpr index_t max_grid_x = INT_MAX;
-
-}  // namespace detail
 
 /// Written with designated initialisers: `{.grid = 80, .block = {32, 8}, .stream = s}`.
 struct launch_config {

@@ -72,7 +72,7 @@ TEST_CASE("Peers get their data although one rank's work fails beside the exchan
     const gs::device_buffer<int> mine(1, comm.rank());
     gs::device_buffer<int> theirs(1);
     const int above = (comm.rank() + 1) % comm.size();
-    gs::detail::traffic ring;
+    gs::detail::transfer_list ring;
     ring.send((comm.rank() + comm.size() - 1) % comm.size(), mine.span());
     ring.receive(above, theirs.span());
     const std::string thrown = test::message_of<gs::out_of_memory>([&] {
@@ -97,7 +97,7 @@ TEST_CASE("A message may pass 2^31 bytes", "[large]") {
     for (const index_t i : marked)
       gs::fill(bytes.span().subspan(i, 1), is_sender ? i % 100 + 1 : 0);
 
-    gs::detail::traffic one_way;
+    gs::detail::transfer_list one_way;
     if (comm.rank() == 0) one_way.send(comm.size() - 1, bytes.span());
     if (comm.rank() == comm.size() - 1) one_way.receive(0, bytes.span());
     gs::detail::collective("test", comm, {}).exchange(one_way, [] {});

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridstride/emulator/detail/block.hpp>
-#include <gridstride/emulator/machine.hpp>
+#include <gridstride/emulator/detail/machine_state.hpp>
 
 #include <cstddef>
 #include <cstring>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <gridstride/emulator/detail/gpu_thread.hpp>
+#include <gridstride/emulator/detail/machine_state.hpp>
 #include <gridstride/emulator/detail/races.hpp>
-#include <gridstride/emulator/machine.hpp>
 #include <gridstride/emulator/schedule.hpp>
 
 #include <array>
@@ -33,13 +33,13 @@ struct fault {
 /// A launch, as one of its blocks sees it.
 class launch_view {
  public:
-  enum class news { none, some_finished, launch_failed };
+  enum class progress { none, some_finished, launch_failed };
 
   /// Returns when it is the calling block's turn again.
-  virtual news let_others_run() = 0;
+  virtual progress let_others_run() = 0;
 
   kernel_call call{};
-  chooser choice;
+  schedule_cursor choice;
   sync_point started;
 
  protected:
@@ -71,11 +71,11 @@ class block {
     start_threads();
     races_.begin_block(size_, launch.started, [&](int rank) { return name_of(thread(rank)); });
     running_block = this;
-    while (!fault_ && (!ready_.empty() || rouse())) {
+    while (!fault_ && (!ready_.empty() || wake_yielded())) {
       self_ = &thread(ready_.take(launch.choice));
       threadIdx = self_->index;
       races_.run_as(self_->rank, [stack = &self_->stack] { stack->resume(); });
-      if (std::exchange(yields_, false)) give_way();
+      if (std::exchange(yields_, false)) yield_to_other_blocks();
     }
     running_block = nullptr;
     races_.end_block();
@@ -84,7 +84,7 @@ class block {
       fault_ = {cudaErrorLaunchFailure, "block " + to_string(blockIdx) +
                                             ": deadlock at a barrier or warp operation that not "
                                             "all of its threads reach" +
-                                            census()};
+                                            describe_threads()};
     }
     if (fault_) abandon_threads();
     return std::exchange(fault_, {});
@@ -115,7 +115,7 @@ class block {
     if (where == barrier_site_ && ++barrier_arrivals_ == size_) {
       barrier_arrivals_ = 0;
       barrier_result_ = std::exchange(barrier_votes_, 0);
-      barrier_.adjourn();
+      barrier_.next_phase();
       for (int rank = 0; rank < size_; ++rank) wake(thread(rank));
     }
     self_->stack.suspend();
@@ -123,23 +123,23 @@ class block {
     return barrier_result_;
   }
 
-  /// Waits until the lanes in `mask` all make this call, and returns the value that each brought.
+  /// Waits until the lanes in `mask` all make this call, and returns the value that each passed.
   /// As on a GPU, that orders no accesses to memory.
   const lane_values& warp_gather(const char* operation, unsigned mask, std::uint64_t value,
                                  site where = {}) {
     require_lane(operation, mask);
     const unobserved inside;
-    meet_lanes(operation, mask, value, where);
+    synchronize_lanes(operation, mask, value, where);
     return self_->received;
   }
 
   void warp_barrier(unsigned mask, site where) {
     require_lane("__syncwarp", mask);
     const unobserved inside;
-    meeting_place& place = thread(self_->rank - lane() + __builtin_ctz(mask)).warp_barrier;
+    phased_barrier& place = thread(self_->rank - lane() + __builtin_ctz(mask)).warp_barrier;
     sync_point& point = place.now();
     point.arrive();
-    meet_lanes("__syncwarp", mask, 0, where, &place);
+    synchronize_lanes("__syncwarp", mask, 0, where, &place);
     point.leave();
   }
 
@@ -159,15 +159,15 @@ class block {
     const std::array<std::uint64_t, 2> key{address, operand};
     idle_polls_ = std::exchange(self_->last_poll, key) == key ? idle_polls_ + 1 : 1;
     yields_ = idle_polls_ % polls_per_turn == 0;
-    napping_.insert(self_->warp(), self_->lane_bit());
+    yielded_.insert(self_->warp(), self_->lane_bit());
     self_->stack.suspend();
   }
 
-  /// Blocks meet through atomics, so after its first a block lets others overtake it.
+  /// Blocks communicate through atomics, so a block yields to the others after its first one.
   void note_atomic(bool changed_memory) {
     const unobserved inside;
     if (changed_memory) idle_polls_ = 0;
-    yields_ = !std::exchange(has_met_others_, true);
+    yields_ = !std::exchange(has_used_atomics_, true);
     if (!yields_ && !launch_->choice.is_seeded()) return;
     wake(*self_);
     self_->stack.suspend();
@@ -222,10 +222,10 @@ class block {
     fault_ = {code, std::move(reason.insert(0, name_of(*self_) + ": "))};
   }
 
-  void give_way() {
-    const launch_view::news news = launch_->let_others_run();
-    if (news == launch_view::news::some_finished) idle_polls_ = 0;
-    if (news == launch_view::news::launch_failed) fault_ = {cudaErrorLaunchFailure, ""};
+  void yield_to_other_blocks() {
+    const launch_view::progress progress = launch_->let_others_run();
+    if (progress == launch_view::progress::some_finished) idle_polls_ = 0;
+    if (progress == launch_view::progress::launch_failed) fault_ = {cudaErrorLaunchFailure, ""};
   }
 
   gpu_thread& thread(int rank) { return threads_[static_cast<std::size_t>(rank)]; }
@@ -235,9 +235,9 @@ class block {
     for (auto rank = static_cast<int>(threads_.size()); rank < size_; ++rank)
       threads_.emplace_back(rank).stack.restart(thread_main);
     exited_ = barrier_arrivals_ = barrier_votes_ = idle_polls_ = 0;
-    ready_ = napping_ = {};
-    has_met_others_ = has_fenced_ = false;
-    for (warp& team : warps_) team.waiting = 0;
+    ready_ = yielded_ = {};
+    has_used_atomics_ = has_fenced_ = false;
+    for (warp& lanes : warps_) lanes.waiting = 0;
     int rank = 0;
     for (unsigned z = 0; z < blockDim.z; ++z) {
       for (unsigned y = 0; y < blockDim.y; ++y) {
@@ -264,15 +264,15 @@ class block {
     self_->where = where;
   }
 
-  void wake(gpu_thread& sleeper) {
-    sleeper.state = status::running;
-    ready_.insert(sleeper.warp(), sleeper.lane_bit());
+  void wake(gpu_thread& waiter) {
+    waiter.state = status::running;
+    ready_.insert(waiter.warp(), waiter.lane_bit());
   }
 
-  /// Once no other thread can run, wakes those that were only waiting for that.
-  bool rouse() {
+  /// Once no other thread can run, wakes the threads that are polling or in `__activemask`.
+  bool wake_yielded() {
     if (exited_ == size_) return false;
-    ready_ = std::exchange(napping_, {});
+    ready_ = std::exchange(yielded_, {});
     for (int rank = 0; rank < size_; ++rank) {
       const gpu_thread& first = thread(rank);
       if (first.state != status::at_active_mask) continue;
@@ -306,24 +306,24 @@ class block {
     fail(std::move(reason += ": the mask omits the caller"));
   }
 
-  void meet_lanes(const char* operation, unsigned mask, std::uint64_t value, site where,
-                  meeting_place* place = nullptr) {
+  void synchronize_lanes(const char* operation, unsigned mask, std::uint64_t value, site where,
+                         phased_barrier* place = nullptr) {
     const int index = self_->warp();
-    warp& team = warps_[static_cast<std::size_t>(index)];
+    warp& lanes = warps_[static_cast<std::size_t>(index)];
     wait_at(status::at_warp_operation, operation, where);
     self_->mask = mask &= lanes_of(index);
-    team.values[static_cast<std::size_t>(lane())] = value;
-    team.waiting |= self_->lane_bit();
+    lanes.values[static_cast<std::size_t>(lane())] = value;
+    lanes.waiting |= self_->lane_bit();
 
-    bool complete = (team.waiting & mask) == mask;
+    bool complete = (lanes.waiting & mask) == mask;
     for_each_lane(index, complete ? mask : 0, [&](const gpu_thread& partner) {
       complete = complete && partner.mask == mask && same_text(partner.operation, operation);
     });
     if (complete) {
-      team.waiting &= ~mask;
-      if (place != nullptr) place->adjourn();
+      lanes.waiting &= ~mask;
+      if (place != nullptr) place->next_phase();
       for_each_lane(index, mask, [&](gpu_thread& partner) {
-        partner.received = team.values;
+        partner.received = lanes.values;
         wake(partner);
       });
     }
@@ -331,7 +331,7 @@ class block {
   }
 
   // One line for each run of consecutive threads that are doing the same thing.
-  std::string census() {
+  std::string describe_threads() {
     constexpr int max_lines = 12;
     std::string text;
     for (int first = 0, lines = 0; first < size_; ++lines) {
@@ -349,7 +349,7 @@ class block {
   std::deque<gpu_thread> threads_;
   std::array<warp, max_block_threads / warpSize> warps_{};
   thread_set ready_;
-  thread_set napping_;
+  thread_set yielded_;
   race_watch races_;
   gpu_thread* self_ = nullptr;
   launch_view* launch_ = nullptr;
@@ -357,13 +357,13 @@ class block {
   fault fault_;
   int size_ = 0;
   int exited_ = 0;
-  meeting_place barrier_;
+  phased_barrier barrier_;
   site barrier_site_;
   int barrier_arrivals_ = 0;
   int barrier_votes_ = 0;
   int barrier_result_ = 0;
   int idle_polls_ = 0;
-  bool has_met_others_ = false;
+  bool has_used_atomics_ = false;
   bool has_fenced_ = false;
   bool yields_ = false;
 };

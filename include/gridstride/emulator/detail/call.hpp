@@ -1,8 +1,8 @@
 // What every emulated runtime call has in common: how it fails, and how a test makes it fail.
 #pragma once
 
+#include <gridstride/emulator/detail/machine_state.hpp>
 #include <gridstride/emulator/detail/races.hpp>
-#include <gridstride/emulator/machine.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -53,10 +53,10 @@ struct error_state {
 
 GRIDSTRIDE_DETAIL_PER_THREAD error_state errors{};
 
-/// The call that a test has doomed, counted over all host threads.
-struct sabotage {
+/// Counts down, over all host threads, to the runtime call that a test has chosen to fail.
+struct fault_injection {
   std::atomic<std::int64_t> calls_left = 0;
-  std::atomic<const char*> victim = nullptr;
+  std::atomic<const char*> failed_call = nullptr;
 };
 
 struct misuse_log {
@@ -76,18 +76,18 @@ inline cudaError_t record(const char* name, const failure& failed) {
   return failed.code;
 }
 
-/// How a doomed call fails: one that `allocates` for want of memory, and one that `releases` after
-/// it has done so, since nobody could ask again.
+/// How an injected failure affects a call. One that `allocates` reports that it is out of memory.
+/// One that `releases` still releases its resource, since the program could not retry it.
 enum class role { ordinary, allocates, releases };
 
 inline cudaError_t serve(const char* name, role kind, void (*invoke)(const void*),
                          const void* body) try {
   if (the<machine>().devices.empty()) throw failure{cudaErrorNoDevice, "there is no device"};
-  auto& plan = the<sabotage>();
-  const bool doomed = plan.calls_left.fetch_sub(1, std::memory_order_relaxed) == 1;
-  if (doomed) plan.victim = name;
-  if (!doomed || kind == role::releases) invoke(body);
-  if (!doomed) return cudaSuccess;
+  auto& plan = the<fault_injection>();
+  const bool must_fail = plan.calls_left.fetch_sub(1, std::memory_order_relaxed) == 1;
+  if (must_fail) plan.failed_call = name;
+  if (!must_fail || kind == role::releases) invoke(body);
+  if (!must_fail) return cudaSuccess;
   throw failure{kind == role::allocates ? cudaErrorMemoryAllocation : cudaErrorUnknown,
                 "the test made this call fail"};
 } catch (const failure& failed) {

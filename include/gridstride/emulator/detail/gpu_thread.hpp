@@ -32,7 +32,7 @@ struct site {
   int line;
 };
 
-/// What each lane brought to a warp operation.
+/// The value that each lane passed to a warp operation.
 using lane_values = std::array<std::uint64_t, warpSize>;
 
 /// An asynchronous copy that has been issued and has not landed.
@@ -44,16 +44,16 @@ struct pending_copy {
   int group;
 };
 
-/// Where threads meet again and again. One `sync_point` would order a thread that is slow to leave
-/// after what a quick one did before the next meeting.
-class meeting_place {
+/// The ordering that a reusable barrier gives. Phases alternate between two `sync_point`s. With
+/// only one, a thread that leaves late would be ordered after what another did in the next phase.
+class phased_barrier {
  public:
-  sync_point& now() { return points_[held_ % 2]; }
-  void adjourn() { ++held_; }
+  sync_point& now() { return points_[phase_ % 2]; }
+  void next_phase() { ++phase_; }
 
  private:
   std::array<sync_point, 2> points_{};
-  std::size_t held_ = 0;
+  std::size_t phase_ = 0;
 };
 
 struct gpu_thread {
@@ -83,7 +83,7 @@ struct gpu_thread {
   site where;
   unsigned mask = 0;
   lane_values received{};
-  meeting_place warp_barrier;  // of the masks in which this is the first lane
+  phased_barrier warp_barrier;  // of the masks in which this is the first lane
   std::array<std::uint64_t, 2> last_poll{};
   std::vector<pending_copy> copies;
   int copy_groups = 0;

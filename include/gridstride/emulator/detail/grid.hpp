@@ -4,8 +4,8 @@
 #pragma once
 
 #include <gridstride/emulator/detail/block.hpp>
+#include <gridstride/emulator/detail/machine_state.hpp>
 #include <gridstride/emulator/detail/shared_guards.hpp>
-#include <gridstride/emulator/machine.hpp>
 
 #include <pthread.h>
 
@@ -56,25 +56,26 @@ class grid final : launch_view {
     const unobserved inside;
     config_ = config;
     call = kernel;
-    choice = chooser(plan);
+    choice = schedule_cursor(plan);
     blocks_ = std::uint64_t{config.gridDim.x} * config.gridDim.y * config.gridDim.z;
     started_ = finished_ = 0;
     started.arrive();
     run_blocks(0);
-    give_turn(0, another_seat(0));
-    for (seat& each : seats_) each.threads.join();
+    give_turn(0, another_slot(0));
+    for (slot& each : slots_) each.threads.join();
     return std::exchange(fault_, {});
   }
 
  private:
-  struct seat {
+  /// Holds one resident block.
+  struct slot {
     block threads;
     bool has_thread = false;
     bool has_block = false;
     std::condition_variable called;
   };
 
-  static constexpr std::size_t seat_count = 4;  // the first is the launching thread's
+  static constexpr std::size_t slot_count = 4;  // the first is the launching thread's
 
   explicit grid(const grid* parents) : parents_(parents) {}
 
@@ -85,12 +86,12 @@ class grid final : launch_view {
         describe_shared_overflow(__asan_get_report_address()));
   }
 
-  news let_others_run() override {
+  progress let_others_run() override {
     const std::uint64_t finished_before = finished_;
-    give_turn(turn_, another_seat(turn_));
-    return fault_                         ? news::launch_failed
-           : finished_ != finished_before ? news::some_finished
-                                          : news::none;
+    give_turn(turn_, another_slot(turn_));
+    return fault_                         ? progress::launch_failed
+           : finished_ != finished_before ? progress::some_finished
+                                          : progress::none;
   }
 
   [[nodiscard]] bool blocks_remain() const { return started_ < blocks_ && !fault_; }
@@ -98,15 +99,15 @@ class grid final : launch_view {
   void run_blocks(std::size_t mine) {
     gridDim = config_.gridDim;
     blockDim = config_.blockDim;
-    seats_[mine].has_block = true;
+    slots_[mine].has_block = true;
     while (blocks_remain()) {
-      fault found = run_block(seats_[mine].threads, choice.block(started_++, blocks_));
+      fault found = run_block(slots_[mine].threads, choice.block(started_++, blocks_));
       if (!fault_) fault_ = std::move(found);
       ++finished_;
-      // ThreadSanitizer can see a race between blocks only if they have different seats.
+      // ThreadSanitizer can see a race between blocks only if they have different slots.
       if (watches_kernels() && mine < 2 && blocks_remain()) give_turn(mine, 1 - mine);
     }
-    seats_[mine].has_block = false;
+    slots_[mine].has_block = false;
   }
 
   fault run_block(block& threads, std::uint64_t i) try {
@@ -121,39 +122,39 @@ class grid final : launch_view {
     return {cudaErrorLaunchOutOfResources, "the host has no room for the stacks of a block"};
   }
 
-  /// A seat at random that has a block or could start one; failing that, the first if `mine` has
-  /// nothing to do.
-  std::size_t another_seat(std::size_t mine) {
+  /// Picks at random another slot that has a block or could start one. If there is none, returns
+  /// `mine` while it has a block, and otherwise the launching thread's slot.
+  std::size_t another_slot(std::size_t mine) {
     const std::size_t first = choice.roll();
-    for (std::size_t i = 0; i < seat_count; ++i) {
-      const std::size_t other = (first + i) % seat_count;
-      if (other != mine && (seats_[other].has_block || (other != 0 && blocks_remain())))
+    for (std::size_t i = 0; i < slot_count; ++i) {
+      const std::size_t other = (first + i) % slot_count;
+      if (other != mine && (slots_[other].has_block || (other != 0 && blocks_remain())))
         return other;
     }
-    return seats_[mine].has_block ? mine : 0;
+    return slots_[mine].has_block ? mine : 0;
   }
 
   /// Returns when it is the turn of `mine` again.
   void give_turn(std::size_t mine, std::size_t next) {
     std::unique_lock lock(turn_mutex_);
     turn_ = next;
-    if (next != 0 && !std::exchange(seats_[next].has_thread, true))
+    if (next != 0 && !std::exchange(slots_[next].has_thread, true))
       std::thread(&grid::serve, this, next).detach();
-    seats_[next].called.notify_one();
-    seats_[mine].called.wait(lock, [&] { return turn_ == mine; });
+    slots_[next].called.notify_one();
+    slots_[mine].called.wait(lock, [&] { return turn_ == mine; });
   }
 
   [[noreturn]] void serve(std::size_t mine) {
     observe(false);
     for (;;) {
       run_blocks(mine);
-      give_turn(mine, another_seat(mine));
+      give_turn(mine, another_slot(mine));
     }
   }
 
   [[maybe_unused]] const grid* parents_;  // in a child process; LeakSanitizer would miss it
   std::mutex turn_mutex_;
-  std::array<seat, seat_count> seats_;
+  std::array<slot, slot_count> slots_;
   std::size_t turn_ = 0;
 
   cudaLaunchConfig_t config_{};

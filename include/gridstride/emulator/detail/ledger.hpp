@@ -2,8 +2,8 @@
 #pragma once
 
 #include <gridstride/emulator/detail/call.hpp>
+#include <gridstride/emulator/detail/machine_state.hpp>
 #include <gridstride/emulator/detail/sanitizers.hpp>
-#include <gridstride/emulator/machine.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -36,7 +36,7 @@ struct resource {
   int device = current_device;
   bool is_cache = false;  // meant to last as long as the program
   bool is_freed = false;
-  bool is_in_graph = false;  // which CUDA cannot describe, since it maps that only to run the graph
+  bool is_in_graph = false;  // CUDA maps a graph's memory only while the graph runs
   std::uint64_t serial = 0;
   std::size_t offset = 0;  // of the pointer that was looked up
 };

@@ -1,15 +1,15 @@
 // Shows ThreadSanitizer each GPU thread as a thread, ordered by nothing but what orders it on a
 // GPU.
 //
-// It must see a kernel's accesses and none of the scheduler's. So a GPU thread is unobserved, to a
-// depth of exactly one, whenever it is not running the kernel's own code.
+// It must see a kernel's accesses and none of the scheduler's. So whenever a GPU thread is outside
+// the kernel's own code, it is inside exactly one `unobserved` scope.
 //
 // All launches share those threads, so each launch seems to order the host threads before and after
 // it. To watch the host instead, kernels stay unobserved and runtime calls order nothing.
 #pragma once
 
+#include <gridstride/emulator/detail/machine_state.hpp>
 #include <gridstride/emulator/detail/sanitizers.hpp>
-#include <gridstride/emulator/machine.hpp>
 
 #include <cstddef>
 #include <string>
@@ -78,8 +78,8 @@ class race_watch {
       run_as(rank, [] { observe(false); });
     }
     for (int rank = 0; rank < used_; ++rank) {
-      const std::string twins = rank + most < threads ? " +" + std::to_string(most) + "k" : "";
-      __tsan_set_fiber_name(fiber(rank), (name(rank) + twins).c_str());
+      const std::string aliases = rank + most < threads ? " +" + std::to_string(most) + "k" : "";
+      __tsan_set_fiber_name(fiber(rank), (name(rank) + aliases).c_str());
       run_as(rank, [&] {
         launched.leave();
         finished_.leave();
@@ -113,8 +113,8 @@ class race_watch {
   }
 
  private:
-  // Newer runtimes tell only 256 threads apart, which two blocks must share. There, threads a prime
-  // apart pass for one.
+  // Newer versions of ThreadSanitizer distinguish only 256 threads, and two blocks are resident.
+  // For those, GPU threads whose ranks differ by a multiple of a prime are shown as one thread.
 #if defined(__clang__) || __GNUC__ >= 13
   static constexpr int most = 113;
 #else

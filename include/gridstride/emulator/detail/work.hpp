@@ -41,7 +41,7 @@ struct capture {
   cudaStream_t origin = nullptr;
   cudaStreamCaptureMode mode{};
   std::thread::id thread = std::this_thread::get_id();
-  std::atomic<bool> is_ruined = false;
+  std::atomic<bool> is_invalidated = false;
 };
 
 struct open_captures {
@@ -75,8 +75,8 @@ inline CUstream_st state_of(cudaStream_t stream) {
   return live(stream, "stream");
 }
 
-[[noreturn]] inline void ruin(capture& open) {
-  open.is_ruined = true;
+[[noreturn]] inline void invalidate(capture& open) {
+  open.is_invalidated = true;
   misuse("this call is not permitted while a stream is captured",
          cudaErrorStreamCaptureUnsupported);
 }
@@ -91,7 +91,7 @@ inline void require_no_capture(bool waits_for_all = false) {
             ? open->mode != cudaStreamCaptureModeRelaxed &&
                   capture_mode != cudaStreamCaptureModeRelaxed
             : open->mode == cudaStreamCaptureModeGlobal && capture_mode == open->mode;
-    if (forbids || waits_for_all) ruin(*open);
+    if (forbids || waits_for_all) invalidate(*open);
   }
 }
 
@@ -99,8 +99,8 @@ inline void require_no_capture(bool waits_for_all = false) {
 inline recording* graph_of(cudaStream_t stream) {
   const capture* const open = state_of(stream).capturing();
   if (open == nullptr) return nullptr;
-  if (open->is_ruined)
-    throw failure{cudaErrorStreamCaptureInvalidated, "an earlier error ruined the capture"};
+  if (open->is_invalidated)
+    throw failure{cudaErrorStreamCaptureInvalidated, "an earlier error invalidated the capture"};
   return open->graph.get();
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <gridstride/interop/catch2/closeness.hpp>
+#include <gridstride/interop/catch2/detail/comparisons.hpp>
 #include <gridstride/interop/catch2/detail/include.hpp>
 #include <gridstride/interop/catch2/detail/snapshot.hpp>
 

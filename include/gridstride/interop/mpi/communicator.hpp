@@ -1,65 +1,14 @@
 // The ranks that share some work, each with a GPU.
 #pragma once
 
-#include <gridstride/interop/mpi/detail/transport.hpp>
+#include <gridstride/interop/mpi/detail/rank_state.hpp>
 #include <gridstride/interop/mpi/group.hpp>
-#include <gridstride/runtime/event.hpp>
-#include <gridstride/runtime/stream.hpp>
-
-#if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
-#include <mpi-ext.h>
-#endif
 
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 
-namespace gridstride {
-namespace detail {
-
-class collective;
-
-inline bool mpi_takes_device_pointers() {
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
-  return MPIX_Query_cuda_support() == 1;
-#else
-  return false;
-#endif
-}
-
-/// A rank's place on its node. The launcher's word comes first, since it counts the whole job, so
-/// that communicators of parts of that do not all start from the first GPU.
-inline int place_on_node(const char* call, MPI_Comm comm) {
-  const int in_comm = rank_group(call, comm, rank_group::extent::this_node).rank();
-  for (const char* const name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}) {
-    if (const char* const given = std::getenv(name)) return std::atoi(given);
-  }
-  return in_comm;
-}
-
-/// A stream for transfers that run beside kernels. NCCL's are kernels too, and must not queue
-/// behind a whole grid.
-struct side_lane {
-  stream transfers{urgent{}};
-  event forked;
-  event joined;
-};
-
-/// What a communicator owns. It stays in one place, since its parts refer to each other.
-struct rank_state {
-  rank_state(const char* call, MPI_Comm of) : ranks(call, of) {}
-
-  rank_group ranks;
-  int device = 0;
-  bool is_cuda_aware = false;
-  std::optional<side_lane> side;
-  std::unique_ptr<carrier> bulk;
-};
-
-}  // namespace detail
-
-namespace mpi {
+namespace gridstride::mpi {
 
 /// Written with designated initialisers: `{.cuda_aware = true}`.
 struct options {
@@ -87,33 +36,35 @@ class communicator {
   /// has no such device.
   explicit communicator(MPI_Comm comm, const options& chosen = {})
       : state_(std::make_unique<detail::rank_state>(name, comm)) {
-    using detail::staged_carrier;
-    const int place = detail::place_on_node(name, get());
-    struct means {
+    using detail::staged_transport;
+    const int place = detail::local_rank(name, get());
+    struct capabilities {
       bool is_cuda_aware;
       std::size_t slot_bytes;
     };
 
-    // Both ends of a message must cut it alike, so the ranks settle on what they all can do.
-    means common{true, detail::max_message_bytes};
-    for (const means& each : state_->ranks.together(name, [&] {
-           detail::require(chosen.staging_bytes >= index_t{staged_carrier::slot_count}, name,
+    // Sender and receiver must split a transfer into the same messages, so all ranks use the
+    // smallest slot size, and device pointers only if every rank can.
+    capabilities common{true, detail::max_message_bytes};
+    for (const capabilities& each : state_->ranks.gather_or_throw(name, [&] {
+           detail::require(chosen.staging_bytes >= index_t{staged_transport::slot_count}, name,
                            chosen.staging_bytes.value, " staging bytes are too few");
            int count = 0;
            detail::check_in(cudaGetDeviceCount(&count), name);
            take_device(chosen.device.value_or(place % count));
-           return means{chosen.cuda_aware.value_or(detail::mpi_takes_device_pointers()),
-                        detail::bytes_of<char>(chosen.staging_bytes) / staged_carrier::slot_count};
+           return capabilities{
+               chosen.cuda_aware.value_or(detail::mpi_takes_device_pointers()),
+               detail::bytes_of<char>(chosen.staging_bytes) / staged_transport::slot_count};
          })) {
       common = {common.is_cuda_aware && each.is_cuda_aware,
                 detail::lesser(common.slot_bytes, each.slot_bytes)};
     }
 
     state_->is_cuda_aware = common.is_cuda_aware;
-    state_->ranks.together(name, [&] {
+    state_->ranks.gather_or_throw(name, [&] {
       if (common.is_cuda_aware)
-        state_->bulk = std::make_unique<detail::direct_carrier>(state_->ranks);
-      else state_->bulk = std::make_unique<staged_carrier>(state_->ranks, common.slot_bytes);
+        state_->bulk = std::make_unique<detail::cuda_aware_transport>(state_->ranks);
+      else state_->bulk = std::make_unique<staged_transport>(state_->ranks, common.slot_bytes);
       return true;
     });
   }
@@ -135,10 +86,10 @@ class communicator {
   }
 
  protected:
-  /// For another transport: the ranks and devices of `like`, with no carrier yet.
+  /// For another transport: the ranks and devices of `like`, with no transport yet.
   communicator(const char* call, const communicator& like)
       : state_(std::make_unique<detail::rank_state>(call, like.get())) {
-    state_->ranks.together(call, [&] {
+    state_->ranks.gather_or_throw(call, [&] {
       take_device(like.device());
       return true;
     });
@@ -159,5 +110,4 @@ class communicator {
   std::unique_ptr<detail::rank_state> state_;
 };
 
-}  // namespace mpi
-}  // namespace gridstride
+}  // namespace gridstride::mpi

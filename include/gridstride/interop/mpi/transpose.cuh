@@ -48,7 +48,7 @@ void transpose(const communicator& comm, const A& a, const B& b, const exec& on 
                                   split[rank].size * across);
   };
 
-  detail::traffic blocks;
+  detail::transfer_list blocks;
   for (int rank = 0; rank < all.size(); ++rank) {
     if (rank == all.rank()) continue;
     const span<T> theirs = packed(outgoing, of_b, rank, a.rows());

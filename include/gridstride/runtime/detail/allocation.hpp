@@ -49,7 +49,7 @@ class allocation {
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
   [[nodiscard]] const exec& home() const noexcept { return home_; }
 
-  /// With neither memory nor a stream, it belongs to whichever is current.
+  /// An allocation with neither memory nor a stream belongs to whichever device is current.
   [[nodiscard]] int device() const { return device_ >= 0 ? device_ : current_device(); }
 
  private:

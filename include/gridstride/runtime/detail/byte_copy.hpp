@@ -17,7 +17,7 @@ struct byte_copy {
     return height == 1 || (to_pitch == width && from_pitch == width);
   }
 
-  /// What fits of the `rows` by `cols` bytes from `(row, col)`.
+  /// The block of `rows` by `cols` bytes that starts at `(row, col)`, clipped to this copy.
   [[nodiscard]] byte_copy part(std::size_t row, std::size_t col, std::size_t rows,
                                std::size_t cols) const {
     return {static_cast<std::byte*>(to) + row * to_pitch + col,
@@ -43,7 +43,8 @@ inline void copy_on_host(const byte_copy& copy) {
   }
 }
 
-/// For CUDA's own copy between two places on the host, the caller would wait for the stream.
+/// Copies between two host buffers in a host function. `cudaMemcpyAsync` would block the caller
+/// until the stream reached the copy.
 inline void enqueue_copy_on_host(const char* call, const byte_copy& copy, const exec& on) {
   const auto run_once = [](void* kept) {
     copy_on_host(*static_cast<byte_copy*>(kept));
@@ -79,8 +80,8 @@ inline void enqueue_copy(const char* call, const byte_copy& copy, const exec& on
       });
 }
 
-/// Between two devices too, or within pinned memory. Only the calls for peers reach a pool on
-/// another device.
+/// Also copies between two devices, or within pinned memory. Between devices it uses the peer
+/// copies, because no others can reach memory from another device's pool.
 inline void enqueue_copy_anywhere(const char* call, const byte_copy& copy, const exec& on) {
   if (copy.bytes() == 0) return;
   const cudaPointerAttributes to = pointer_attributes(call, copy.to);

@@ -29,7 +29,7 @@ class dual_array {
 
   dual_array(any_index size, uninitialized_t /*tag*/) : size_(checked_size<T>(Memory::name, size)) {
     if (empty()) return;
-    const beside_capture permit;
+    const relaxed_capture_mode permit;
     void* memory = nullptr;
     check_in(Memory::allocate(&memory, size_bytes()), Memory::name, " of ", size_bytes(), " bytes");
     data_ = static_cast<T*>(memory);
@@ -61,8 +61,8 @@ class dual_array {
 
   ~dual_array() {
     if (data_ == nullptr) return;
-    const beside_capture permit;
-    await_device();
+    const relaxed_capture_mode permit;
+    synchronize_device();
     discard(Memory::release(data_));
   }
 

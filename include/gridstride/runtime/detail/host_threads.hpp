@@ -18,17 +18,18 @@ inline int processor_count() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
 }
 
-/// Calls `work(i)` at once for each `i` below `count`, waits for them all, and throws what the
-/// first threw. Any for which there is no thread, and the first, run on the caller's.
+/// Calls `work(i)` concurrently for each `i` below `count`, waits for all of them, and rethrows the
+/// exception with the lowest `i`. The calling thread runs `work(0)`, and also any call for which a
+/// thread could not be created.
 template <class Work>
 void run_on_host_threads(int count, const Work& work) {
-  struct member {
-    static void* run(void* self) {
-      auto& me = *static_cast<member*>(self);
+  struct worker {
+    static void* run(void* argument) {
+      auto& self = *static_cast<worker*>(argument);
       try {
-        (*me.task)(me.index);
+        (*self.task)(self.index);
       } catch (...) {
-        me.thrown = std::current_exception();
+        self.thrown = std::current_exception();
       }
       return nullptr;
     }
@@ -40,17 +41,17 @@ void run_on_host_threads(int count, const Work& work) {
     bool has_thread = false;
   };
 
-  std::vector<member> crew;
-  crew.reserve(static_cast<std::size_t>(count));
+  std::vector<worker> workers;
+  workers.reserve(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) {
-    member& next = crew.emplace_back(member{&work, i});
-    next.has_thread = i > 0 && pthread_create(&next.thread, nullptr, member::run, &next) == 0;
+    worker& next = workers.emplace_back(worker{&work, i});
+    next.has_thread = i > 0 && pthread_create(&next.thread, nullptr, worker::run, &next) == 0;
   }
-  for (member& one : crew) {
+  for (worker& one : workers) {
     if (one.has_thread) pthread_join(one.thread, nullptr);
-    else member::run(&one);
+    else worker::run(&one);
   }
-  for (const member& one : crew) {
+  for (const worker& one : workers) {
     if (one.thrown) std::rethrow_exception(one.thrown);
   }
 }

@@ -1,4 +1,4 @@
-// A page of host memory into which a kernel writes a result, which saves copying it back.
+// Pinned host memory into which a kernel writes its result, so that no copy has to fetch it.
 #pragma once
 
 #include <gridstride/core/element.hpp>
@@ -13,22 +13,22 @@
 
 namespace gridstride::detail {
 
-/// Borrows a page for one call.
-class mailbox {
+/// Borrows a page of pinned memory for the length of one call.
+class pinned_result {
  public:
   static constexpr std::size_t capacity = 4096;
 
-  mailbox() : page_(borrow()) {}
-  mailbox(const mailbox&) = delete;
-  mailbox& operator=(const mailbox&) = delete;
+  pinned_result() : page_(borrow()) {}
+  pinned_result(const pinned_result&) = delete;
+  pinned_result& operator=(const pinned_result&) = delete;
 
-  ~mailbox() {
+  ~pinned_result() {
     auto& spare = registry<page*>::instance();
     const std::lock_guard lock(spare.mutex);
     spare.entries.push_back(page_);  // within the capacity that `borrow` reserved
   }
 
-  /// Where a kernel should write.
+  /// The address at which a kernel can write the page.
   [[nodiscard]] void* device_address(const char* call) const {
     return keep_pinned(call, page_, capacity);
   }
@@ -58,14 +58,14 @@ class mailbox {
 /// Calls `enqueue(pointer)`, waits for the stream, and returns the `T` that was written there.
 template <class T, class Enqueue>
 T fetch_result(const char* call, const exec& on, Enqueue enqueue) {
-  static_assert(sizeof(T) <= mailbox::capacity,
+  static_assert(sizeof(T) <= pinned_result::capacity,
                 "gridstride: reductions and scans take elements of at most 1024 bytes");
   const profiled_call range(call);
   require_not_capturing(call, on);
-  const mailbox box;
-  enqueue(static_cast<T*>(box.device_address(call)));
+  const pinned_result result;
+  enqueue(static_cast<T*>(result.device_address(call)));
   check_in(cudaStreamSynchronize(on.stream()), call);
-  return from_bytes<T>(box.contents());
+  return from_bytes<T>(result.contents());
 }
 
 }  // namespace gridstride::detail

@@ -11,8 +11,9 @@
 
 namespace gridstride::detail {
 
-/// One kernel at a time uses a workspace, since a stream orders its kernels. It finds the first
-/// `counter_bytes` zero and leaves them so; the rest is dirty.
+/// Only one kernel at a time uses a workspace, since a stream orders its kernels. The first
+/// `counter_bytes` are zero when a kernel starts, and it must zero them again before it ends. The
+/// remaining bytes are uninitialized.
 class stream_workspace {
  public:
   static constexpr std::size_t counter_bytes = 16 << 10;

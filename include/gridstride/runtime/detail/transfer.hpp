@@ -54,7 +54,7 @@ inline void blocking_copy(const char* call, const byte_copy& copy, const exec& o
   require_not_capturing(call, on);
   const bool is_large = copy.bytes() >= staging_tuning::least_bytes;
   if (!on.names_stream() || is_large) wait_for(call, on);
-  if (is_large && staging_area::instance().carry(call, copy)) return;
+  if (is_large && staging_area::instance().try_copy(call, copy)) return;
   enqueue_copy_anywhere(call, copy, on);
   check_in(cudaStreamSynchronize(on.stream()), call);
 }

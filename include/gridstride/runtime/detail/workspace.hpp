@@ -9,7 +9,8 @@
 
 namespace gridstride::detail {
 
-/// Counters that start at zero, which the kernel must leave at zero, and dirty space for its data.
+/// Counters that start at zero, which the kernel must leave at zero, and uninitialized space for
+/// its data.
 class workspace {
  public:
   workspace(std::size_t data_bytes, const exec& on) {

@@ -60,34 +60,36 @@ class collective {
   [[nodiscard]] int size() const { return state_.ranks.size(); }
 
   /// How many rows this rank has of an operand, and of a second if there is one.
-  struct holding {
+  struct local_rows {
     index_t rows;
     index_t other_rows = 0;
   };
 
-  /// Runs this rank's own `checks`, and learns how the two operands are split.
-  /// Throws on every rank if the checks throw on any, or the ranks' `terms` differ.
-  std::array<partition, 2> agree(const std::string& terms, holding held,
+  /// Runs this rank's own `checks`, and returns how the two operands are split among the ranks.
+  /// Throws on every rank if the checks throw on any, or the ranks' `terms` differ. Do every check
+  /// and allocation inside `checks`: if one rank throws later, the others wait for ever.
+  std::array<partition, 2> agree(const std::string& terms, local_rows held,
                                  const std::function<void()>& checks) const {
-    struct claim {
+    struct summary {
       char text[144];
-      holding held;
+      local_rows held;
     };
-    const std::vector<claim> claims = state_.ranks.together(call_, [&] {
+    const std::vector<summary> summaries = state_.ranks.gather_or_throw(call_, [&] {
       const int current = current_device();
       require(current == state_.device, call_, "device ", current,
               " is current, and the communicator has device ", state_.device);
       require_not_capturing(call_, on_);
       checks();
-      claim mine{{}, held};
+      summary mine{{}, held};
       std::snprintf(mine.text, sizeof mine.text, "%s of %s", call_, terms.c_str());
       return mine;
     });
 
     std::array<partition, 2> splits;
-    for (const claim& theirs : claims) {
-      require(std::string(theirs.text) == claims[0].text, call_, "the ranks disagree: rank 0 has ",
-              claims[0].text, "; rank ", &theirs - claims.data(), " has ", theirs.text);
+    for (const summary& theirs : summaries) {
+      require(std::string(theirs.text) == summaries[0].text, call_,
+              "the ranks disagree: rank 0 has ", summaries[0].text, "; rank ",
+              &theirs - summaries.data(), " has ", theirs.text);
       splits[0].append(call_, theirs.held.rows);
       splits[1].append(call_, theirs.held.other_rows);
     }
@@ -97,7 +99,7 @@ class collective {
   /// Gathers what `step()` returns. Throws on every rank if it throws on any.
   template <class Step>
   auto gather(Step step) const {
-    return state_.ranks.together(call_, step);
+    return state_.ranks.gather_or_throw(call_, step);
   }
 
   template <class T>
@@ -105,29 +107,30 @@ class collective {
     return {size, uninitialized, exec(on_.stream(), on_.resource())};
   }
 
-  /// Moves `parcels` after the work enqueued so far, and at the same time as the work that
+  /// Moves `transfers` after the work enqueued so far, and at the same time as the work that
   /// `meanwhile()` enqueues. What is enqueued later follows both.
   template <class Work>
-  void exchange(const traffic& parcels, Work meanwhile) const {
-    if (parcels.sends.empty() && parcels.receives.empty()) return meanwhile();
-    side_lane& side = *state_.side;  // NOLINT(bugprone-unchecked-optional-access)
+  void exchange(const transfer_list& transfers, Work meanwhile) const {
+    if (transfers.sends.empty() && transfers.receives.empty()) return meanwhile();
+    side_stream& side = *state_.side;  // NOLINT(bugprone-unchecked-optional-access)
     side.forked.record(on_);
     side.transfers.wait(side.forked);
-    const auto carry = [&] {
-      state_.bulk->carry(call_, parcels, side.transfers);
+    const auto run = [&] {
+      state_.bulk->run(call_, transfers, side.transfers);
       side.joined.record(side.transfers);
     };
 
-    // Whichever keeps the host must come second. Peers get their parcels even if the work fails.
-    const bool waits = state_.bulk->waits();
+    // A transport that blocks the host runs after the work has been enqueued, so that the two
+    // overlap. It runs even if the work throws, because the peers are waiting for their data.
+    const bool blocks_host = state_.bulk->blocks_host();
     std::exception_ptr thrown;
-    if (!waits) carry();
+    if (!blocks_host) run();
     try {
       meanwhile();
     } catch (...) {
       thrown = std::current_exception();
     }
-    if (waits) carry();
+    if (blocks_host) run();
     check_in(cudaStreamWaitEvent(on_.stream(), side.joined, 0), call_);
     if (thrown) std::rethrow_exception(thrown);
   }

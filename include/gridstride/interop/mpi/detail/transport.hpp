@@ -1,7 +1,7 @@
-// How device memory gets from rank to rank. The algorithms know only `carrier`.
+// How device memory gets from rank to rank. The algorithms know only `transport`.
 #pragma once
 
-#include <gridstride/interop/mpi/group.hpp>
+#include <gridstride/interop/mpi/detail/rank_group.hpp>
 #include <gridstride/runtime/detail/byte_copy.hpp>
 #include <gridstride/runtime/pinned_buffer.hpp>
 
@@ -12,15 +12,15 @@ namespace gridstride::detail {
 
 /// Device bytes on their way to or from `peer`.
 template <class Byte>
-struct parcel {
+struct transfer {
   int peer = MPI_PROC_NULL;
   Byte* data = nullptr;
   std::size_t bytes = 0;
 };
 
 /// What a rank sends and receives at one time. Between two ranks, and from one to itself, the
-/// parcels pair up in order and have the same sizes.
-struct traffic {
+/// transfers pair up in order and have the same sizes.
+struct transfer_list {
   template <class T>
   void send(int peer, span<T> elements) {
     if (elements.empty()) return;
@@ -35,56 +35,56 @@ struct traffic {
         {peer, reinterpret_cast<std::byte*>(elements.data()), bytes_of<T>(elements.size())});
   }
 
-  std::vector<parcel<const std::byte>> sends;
-  std::vector<parcel<std::byte>> receives;
+  std::vector<transfer<const std::byte>> sends;
+  std::vector<transfer<std::byte>> receives;
 };
 
-class carrier {
+class transport {
  public:
-  carrier() = default;
-  carrier(const carrier&) = delete;
-  carrier& operator=(const carrier&) = delete;
-  virtual ~carrier() = default;
+  transport() = default;
+  transport(const transport&) = delete;
+  transport& operator=(const transport&) = delete;
+  virtual ~transport() = default;
 
-  /// Moves the parcels after the work that is on `stream`, and before any that follows.
-  virtual void carry(const char* call, const traffic& parcels, cudaStream_t stream) = 0;
+  /// Moves the transfers after the work that is on `stream`, and before any that follows.
+  virtual void run(const char* call, const transfer_list& transfers, cudaStream_t stream) = 0;
 
-  /// Whether `carry` returns only when they have arrived.
-  [[nodiscard]] virtual bool waits() const = 0;
+  /// Whether `run` returns only when they have arrived.
+  [[nodiscard]] virtual bool blocks_host() const = 0;
 };
 
-/// Carries by MPI, in messages of at most `most_bytes`, while the host waits.
-class mpi_carrier : public carrier {
+/// Sends by MPI, in messages of at most `most_bytes`, while the host waits.
+class mpi_transport : public transport {
  public:
-  [[nodiscard]] bool waits() const final { return true; }
+  [[nodiscard]] bool blocks_host() const final { return true; }
 
-  void carry(const char* call, const traffic& parcels, cudaStream_t stream) final {
+  void run(const char* call, const transfer_list& transfers, cudaStream_t stream) final {
     const int me = ranks_.rank();
-    for (const auto& [out, in] : pair_up(parcels, me, me, ~std::size_t{0}))
+    for (const auto& [out, in] : pair_up(transfers, me, me, ~std::size_t{0}))
       enqueue_copy(call, {in.data, out.data, out.bytes}, stream);
 
     // Each rank sends to the one `shift` above it while it receives from the one as far below. All
-    // take these steps in one order, so none can wait for another in a circle.
+    // take these steps in the same order, so they cannot deadlock.
     std::vector<step> steps;
     for (int shift = 1, count = ranks_.size(); shift < count; ++shift) {
       for (const step& next :
-           pair_up(parcels, (me + shift) % count, (me + count - shift) % count, most_bytes_))
+           pair_up(transfers, (me + shift) % count, (me + count - shift) % count, most_bytes_))
         steps.push_back(next);
     }
-    if (!steps.empty()) take(call, steps, stream);
+    if (!steps.empty()) run_steps(call, steps, stream);
   }
 
  protected:
   /// A message each way; either may be missing.
   struct step {
-    parcel<const std::byte> out;
-    parcel<std::byte> in;
+    transfer<const std::byte> out;
+    transfer<std::byte> in;
   };
 
-  mpi_carrier(const rank_group& ranks, std::size_t most_bytes)
+  mpi_transport(const rank_group& ranks, std::size_t most_bytes)
       : ranks_(ranks), most_bytes_(most_bytes) {}
 
-  virtual void take(const char* call, const std::vector<step>& steps, cudaStream_t stream) = 0;
+  virtual void run_steps(const char* call, const std::vector<step>& steps, cudaStream_t stream) = 0;
 
   void send_and_receive(const char* call, const step& both) const {
     check_mpi(MPI_Sendrecv(both.out.data, static_cast<int>(both.out.bytes), MPI_BYTE, both.out.peer,
@@ -94,9 +94,10 @@ class mpi_carrier : public carrier {
   }
 
  private:
-  static std::vector<step> pair_up(const traffic& parcels, int to, int from, std::size_t most) {
+  static std::vector<step> pair_up(const transfer_list& transfers, int to, int from,
+                                   std::size_t most) {
     std::vector<step> steps;
-    const auto deal = [&](const auto& list, int peer, auto side) {
+    const auto split_into_messages = [&](const auto& list, int peer, auto side) {
       std::size_t turn = 0;
       for (const auto& whole : list) {
         for (std::size_t done = 0, part = 0; whole.peer == peer && done < whole.bytes;
@@ -107,8 +108,8 @@ class mpi_carrier : public carrier {
         }
       }
     };
-    deal(parcels.sends, to, &step::out);
-    deal(parcels.receives, from, &step::in);
+    split_into_messages(transfers.sends, to, &step::out);
+    split_into_messages(transfers.receives, from, &step::in);
     return steps;
   }
 
@@ -119,50 +120,52 @@ class mpi_carrier : public carrier {
 /// MPI counts in `int`.
 inline constexpr std::size_t max_message_bytes = 1 << 30;
 
-/// For an MPI that takes device pointers.
-class direct_carrier final : public mpi_carrier {
+/// Hands device pointers straight to a CUDA-aware MPI.
+class cuda_aware_transport final : public mpi_transport {
  public:
-  explicit direct_carrier(const rank_group& ranks) : mpi_carrier(ranks, max_message_bytes) {}
+  explicit cuda_aware_transport(const rank_group& ranks)
+      : mpi_transport(ranks, max_message_bytes) {}
 
  private:
-  void take(const char* call, const std::vector<step>& steps, cudaStream_t stream) override {
+  void run_steps(const char* call, const std::vector<step>& steps, cudaStream_t stream) override {
     check_in(cudaStreamSynchronize(stream), call);
     for (const step& next : steps) send_and_receive(call, next);
   }
 };
 
-/// For any other. While MPI has one pair of pinned slots, the GPU empties and fills a second.
-class staged_carrier final : public mpi_carrier {
+/// Stages messages through pinned memory, for an MPI that is not CUDA-aware. It double-buffers:
+/// while MPI sends and receives one pair of slots, the GPU copies to and from the other pair.
+class staged_transport final : public mpi_transport {
  public:
   static constexpr std::size_t slot_count = 4;
 
-  staged_carrier(const rank_group& ranks, std::size_t slot_bytes)
-      : mpi_carrier(ranks, slot_bytes),
+  staged_transport(const rank_group& ranks, std::size_t slot_bytes)
+      : mpi_transport(ranks, slot_bytes),
         slots_(ranks.size() > 1 ? slot_count * slot_bytes : 0, uninitialized) {}
 
  private:
-  void take(const char* call, const std::vector<step>& steps, cudaStream_t stream) override {
+  void run_steps(const char* call, const std::vector<step>& steps, cudaStream_t stream) override {
     const auto slot = [&](std::size_t i) {
       return slots_.data() + i % slot_count * (slots_.size_bytes() / slot_count);
     };
     const auto fill = [&](std::size_t i) {
       enqueue_copy(call, {slot(2 * i), steps[i].out.data, steps[i].out.bytes}, stream);
     };
-    const auto empty = [&](std::size_t i) {
+    const auto drain = [&](std::size_t i) {
       enqueue_copy(call, {steps[i].in.data, slot(2 * i + 1), steps[i].in.bytes}, stream);
     };
 
     fill(0);
     for (std::size_t i = 0; i < steps.size(); ++i) {
       check_in(cudaStreamSynchronize(stream), call);
-      if (i > 0) empty(i - 1);
+      if (i > 0) drain(i - 1);
       if (i + 1 < steps.size()) fill(i + 1);
       step on_host = steps[i];
       on_host.out.data = slot(2 * i);
       on_host.in.data = slot(2 * i + 1);
       send_and_receive(call, on_host);
     }
-    empty(steps.size() - 1);
+    drain(steps.size() - 1);
     check_in(cudaStreamSynchronize(stream), call);  // the next call may use another stream
   }
 

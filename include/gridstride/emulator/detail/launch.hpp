@@ -1,0 +1,139 @@
+// Checks a launch, binds its arguments, and submits it to its stream.
+#pragma once
+
+#include <gridstride/emulator/detail/grid.hpp>
+#include <gridstride/emulator/detail/work.hpp>
+#include <gridstride/emulator/stream_api.hpp>
+
+#include <chrono>
+#include <climits>
+#include <cstddef>
+#include <cstdlib>
+#include <cstring>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace gridstride::detail::emulator {
+
+/// What GRIDSTRIDE_SCHEDULE names, or nothing if it is not a schedule.
+inline std::optional<schedule> read_schedule() {
+  const char* const given = std::getenv("GRIDSTRIDE_SCHEDULE");
+  const std::string text = given != nullptr ? given : "";
+  if (text.empty() || text == "forward") return schedule::forward();
+  if (text == "reversed") return schedule::reversed();
+  if (text == "random") {
+    const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+    const schedule drawn =
+        schedule::seeded(schedule_cursor(schedule::seeded(now & UINT_MAX)).roll());
+    say("GRIDSTRIDE_SCHEDULE=" + drawn.name() + " replays this run");
+    return drawn;
+  }
+  const schedule numbered = schedule::seeded(std::strtoull(text.c_str(), nullptr, 10));
+  return numbered.name() == text ? std::optional(numbered) : std::nullopt;
+}
+
+inline std::optional<schedule> current_schedule() {
+  struct environment {
+    std::optional<schedule> plan = read_schedule();
+  };
+  return the<machine>().plan ? the<machine>().plan : the<environment>().plan;
+}
+
+inline std::string replay_hint() {
+  const schedule plan = current_schedule().value_or(schedule::forward());
+  return plan == schedule::forward() ? "" : "\n  with GRIDSTRIDE_SCHEDULE=" + plan.name();
+}
+
+/// The dynamic shared memory that each kernel has opted in to, on each device.
+class shared_permits {
+ public:
+  int of(const void* kernel) {
+    const device& model = model_of(current_device);
+    const std::lock_guard lock(mutex_);
+    const auto found = bytes_.find({kernel, current_device});
+    if (found == bytes_.end()) return default_shared_bytes(model);
+    return found->second < model.shared_bytes ? found->second : model.shared_bytes;
+  }
+
+  void grant(const void* kernel, int bytes) {
+    if (bytes < 0 || bytes > model_of(current_device).shared_bytes)
+      misuse("the device has no " + std::to_string(bytes) + " bytes of shared memory");
+    const std::lock_guard lock(mutex_);
+    bytes_[{kernel, current_device}] = bytes;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::pair<const void*, int>, int> bytes_;
+};
+
+inline void require_launchable(const cudaLaunchConfig_t& config, const void* kernel) {
+  const auto within = [](unsigned long long n, int most) {
+    return n >= 1 && n <= static_cast<unsigned>(most);
+  };
+  const dim3 blocks = config.gridDim;
+  const dim3 shape = config.blockDim;
+  if (!(within(blocks.x, INT_MAX) && within(blocks.y, max_grid_y_z) &&
+        within(blocks.z, max_grid_y_z) && within(1ULL * shape.x * shape.y, max_block_threads) &&
+        within(shape.z, max_block_z) &&
+        within(1ULL * shape.x * shape.y * shape.z, max_block_threads))) {
+    misuse("no GPU runs the grid " + to_string(blocks) + " of blocks " + to_string(shape),
+           cudaErrorInvalidConfiguration);
+  }
+  if (std::cmp_greater(config.dynamicSmemBytes, the<shared_permits>().of(kernel))) {
+    misuse("the kernel has not opted in to " + std::to_string(config.dynamicSmemBytes) +
+           " bytes of shared memory on this device");
+  }
+  require_current("stream", state_of(config.stream).device);
+}
+
+/// Emulated devices have no access to their peers.
+inline void require_reachable(const void* pointer) {
+  const std::optional<resource> found = the<ledger>().find(pointer);
+  if (found && found->type == resource::device_memory && found->device != current_device) {
+    misuse("a kernel on device " + std::to_string(current_device) + " was given a pointer to " +
+               found->describe(),
+           cudaErrorIllegalAddress);
+  }
+}
+
+/// The first fault ends the launch, and is its result. As on a GPU, the `bytes` of the arguments
+/// are copied, so a graph can keep them.
+inline cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, kernel_call call,
+                          std::size_t bytes, std::initializer_list<const void*> pointers) {
+  return serve("cudaLaunchKernel", [&] {
+    require_launchable(config, kernel);
+    for (const void* pointer : pointers) require_reachable(pointer);
+    const auto arguments = std::make_shared<aligned_bytes>(bytes);
+    std::memcpy(arguments->data(), call.closure, bytes);
+    submit(config.stream, [=] {
+      const std::optional<schedule> plan = current_schedule();
+      if (!plan) misuse("GRIDSTRIDE_SCHEDULE must be forward, reversed, random or a number");
+      const fault found = grid::instance().run(config, {call.invoke, arguments->data()}, *plan);
+      if (found) throw failure{found.code, found.reason + replay_hint()};
+    });
+  });
+}
+
+template <class T>
+const void* if_pointer(const T& argument) {
+  if constexpr (std::is_convertible_v<T, const void*> && std::is_pointer_v<T>) return argument;
+  else return nullptr;
+}
+
+/// Calls `kernel(args...)` on every thread of the grid, each with its own copy of the arguments.
+template <class... Params>
+cudaError_t launch(const cudaLaunchConfig_t& config, void (*kernel)(Params...),
+                   const Params&... args) {
+  const auto closure = [=] { kernel(args...); };
+  const auto invoke = [](const void* bound) { (*static_cast<decltype(&closure)>(bound))(); };
+  return launch(config, reinterpret_cast<const void*>(kernel), {invoke, &closure}, sizeof closure,
+                {if_pointer(args)...});
+}
+
+}  // namespace gridstride::detail::emulator

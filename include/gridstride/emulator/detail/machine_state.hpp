@@ -1,0 +1,61 @@
+// The emulated machine's limits, and the state that the whole program shares.
+#pragma once
+
+#include <gridstride/emulator/detail/schedule_cursor.hpp>
+#include <gridstride/emulator/machine.hpp>
+
+#include <cstdio>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gridstride::detail::emulator {
+
+using gridstride::emulator::device;
+
+inline constexpr int max_block_threads = 1024;
+inline constexpr int max_block_z = 64;
+inline constexpr int max_grid_y_z = 65535;
+inline constexpr int max_resident_threads = 2048;
+inline constexpr int compute_capability = 8;
+
+/// Fills fresh memory, so that a program that expects zeros there fails its tests.
+inline constexpr int poison = 0xdb;
+
+/// What a block has without opting in.
+inline int default_shared_bytes(const device& model) {
+  return model.shared_bytes < 48 << 10 ? model.shared_bytes : 48 << 10;
+}
+
+struct machine {
+  std::vector<device> devices{device{}};
+  std::optional<schedule> plan;  // if none, the environment's
+  /// Thrust's CPU back end keeps its "device" vectors in ordinary memory.
+  bool host_memory_may_be_device = false;
+  bool host_is_watched = false;  // by ThreadSanitizer, instead of the kernels
+  /// Held while any stream's work runs, since two host threads may share a stream.
+  std::mutex working;
+};
+
+/// Never destroyed: static buffers may be freed after it would be.
+template <class State>
+State& the() {
+  static auto* const state = new State;
+  return *state;
+}
+
+/// The base of what acts for a scope.
+struct scoped {
+  scoped() = default;
+  scoped(const scoped&) = delete;
+  scoped& operator=(const scoped&) = delete;
+};
+
+GRIDSTRIDE_DETAIL_PER_THREAD int current_device = 0;
+
+inline void say(const std::string& text) {
+  std::fprintf(stderr, "gridstride emulator: %s\n", text.c_str());
+}
+
+}  // namespace gridstride::detail::emulator
