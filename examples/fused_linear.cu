@@ -1,5 +1,5 @@
 // A linear layer with its bias, GELU and residual in one call: y = gelu(x w' + bias) + skip.
-// The sums stay in float from the tensor cores to the last addition, and are rounded once.
+// The epilogue works on the FP32 accumulators, so the result is rounded to bf16 only once.
 #include <gridstride/gridstride.cuh>
 
 #include <cuda_bf16.h>
@@ -68,7 +68,7 @@ int main() try {
              __bfloat162float(weights[i % outputs * inputs + k]);
     }
     const float expected = gelu(sum) + __bfloat162float(skip[i]);
-    // One rounding to bf16, and the order of the sum.
+    // The tolerance allows for one rounding to bf16, and for a different order of summation.
     if (std::fabs(__bfloat162float(y[i]) - expected) <= 0x1p-8F * std::fabs(expected) + 1e-4F)
       ++right;
   }

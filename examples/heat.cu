@@ -1,6 +1,6 @@
 // Heats a unit cube whose faces are held at zero: du/dt = laplacian(u) + s, from u = 0, where the
 // source is s = sin(pi x) sin(pi y) sin(pi z). Then u = s (1 - exp(-3 pi^2 t)) / (3 pi^2), against
-// which explicit steps on two grids are checked.
+// which forward Euler steps of the seven-point stencil are checked on two grids.
 #include <gridstride/gridstride.cuh>
 
 #include <cmath>
@@ -18,11 +18,11 @@ constexpr double pi = std::numbers::pi;
 constexpr double decay = 3 * pi * pi;
 constexpr double duration = 0.02;
 
-/// The largest error on a grid of `cells` along each edge, as a share of the hottest point.
+/// The largest error on a grid of `cells` along each edge, relative to the peak temperature.
 double solve(index_t cells) {
-  const index_t n = cells - 1;  // points inside
+  const index_t n = cells - 1;  // interior points
   const double h = 1.0 / static_cast<double>(cells);
-  const double steps = std::ceil(duration / (h * h / 8));  // stable up to h^2 / 6
+  const double steps = std::ceil(duration / (h * h / 8));  // the stability limit is h^2 / 6
   const double dt = duration / steps;
 
   gs::device_buffer<double> sines(n, gs::uninitialized);

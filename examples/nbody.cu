@@ -1,5 +1,5 @@
-// A cloud of bodies falls together under gravity. Every pair is summed, through tiles in shared
-// memory, and leapfrog steps are checked by how well they keep the energy.
+// An all-pairs gravitational N-body simulation, tiled through shared memory. It integrates with
+// kick-drift-kick leapfrog, and checks that the energy is conserved.
 #include <gridstride/gridstride.cuh>
 
 #include <cmath>
@@ -24,58 +24,60 @@ struct vec {
 };
 
 struct alignas(16) body {
-  vec place;
+  vec position;
   float mass;
 };
 
 struct field {
-  vec pull;
+  vec acceleration;
   float potential;
 };
 
 constexpr int threads = 128;
 constexpr float softening = 0.1F;
 
-/// A block loads each tile of the bodies once, and every thread feels all of it.
+/// One thread for each body. The block stages a tile of bodies in shared memory, and every thread
+/// accumulates its interactions with the whole tile.
 __global__ void find_fields(gs::span<const body> bodies, gs::span<field> fields) {
   __shared__ body tile[threads];
   const index_t me = index_t{blockIdx.x} * threads + threadIdx.x;
   const body mine = bodies[me < bodies.size() ? me : 0];
-  field sum{{0, 0, 0}, mine.mass / softening};  // which cancels its own term below
+  field sum{{0, 0, 0}, mine.mass / softening};  // cancels the self-interaction below
 
   for (index_t first = 0; first < bodies.size(); first += threads) {
     __syncthreads();
     tile[threadIdx.x] = first + threadIdx.x < bodies.size() ? bodies[first + threadIdx.x] : body{};
     __syncthreads();
     for (const body& other : tile) {
-      const vec apart = other.place.plus(-1, mine.place);
-      const float nearness = rsqrtf(apart.squared() + softening * softening);
-      sum.pull = sum.pull.plus(other.mass * nearness * nearness * nearness, apart);
-      sum.potential -= other.mass * nearness;
+      const vec offset = other.position.plus(-1, mine.position);
+      const float inverse_r = rsqrtf(offset.squared() + softening * softening);
+      sum.acceleration =
+          sum.acceleration.plus(other.mass * inverse_r * inverse_r * inverse_r, offset);
+      sum.potential -= other.mass * inverse_r;
     }
   }
   if (me < bodies.size()) fields[me] = sum;
 }
 
 struct cloud {
-  void feel() const {
+  void update_fields() const {
     gs::launch(find_fields, {.grid = (bodies.size() + threads - 1) / threads, .block = threads},
                bodies, fields);
   }
 
   gs::span<body> bodies;
-  gs::span<vec> speeds;
+  gs::span<vec> velocities;
   gs::span<field> fields;
 };
 
 void leapfrog(cloud c, float dt) {
-  const auto kick = [=] __device__(vec speed, field f) { return speed.plus(dt / 2, f.pull); };
-  gs::transform(c.speeds, c.fields, c.speeds, kick);
-  gs::transform(c.bodies, c.speeds, c.bodies, [=] __device__(body b, vec speed) {
-    return body{b.place.plus(dt, speed), b.mass};
+  const auto kick = [=] __device__(vec v, field f) { return v.plus(dt / 2, f.acceleration); };
+  gs::transform(c.velocities, c.fields, c.velocities, kick);
+  gs::transform(c.bodies, c.velocities, c.bodies, [=] __device__(body b, vec velocity) {
+    return body{b.position.plus(dt, velocity), b.mass};
   });
-  c.feel();
-  gs::transform(c.speeds, c.fields, c.speeds, kick);
+  c.update_fields();
+  gs::transform(c.velocities, c.fields, c.velocities, kick);
 }
 
 struct energy {
@@ -85,11 +87,11 @@ struct energy {
 
 energy energy_of(cloud c) {
   const index_t n = c.bodies.size();
-  return {
-      gs::sum(gs::computed<double>(
-          n, [=] __device__(index_t i) { return c.bodies[i].mass * c.speeds[i].squared() / 2; })),
-      gs::sum(gs::computed<double>(
-          n, [=] __device__(index_t i) { return c.bodies[i].mass * c.fields[i].potential / 2; }))};
+  const auto kinetic = gs::computed<double>(
+      n, [=] __device__(index_t i) { return c.bodies[i].mass * c.velocities[i].squared() / 2; });
+  const auto potential = gs::computed<double>(
+      n, [=] __device__(index_t i) { return c.bodies[i].mass * c.fields[i].potential / 2; });
+  return {gs::sum(kinetic), gs::sum(potential)};
 }
 
 }  // namespace
@@ -102,10 +104,10 @@ int main() try {
   for (body& b : start) b = {{within(random), within(random), within(random)}, 1.0F / n};
 
   gs::device_buffer bodies(start);
-  gs::device_buffer<vec> speeds(n);
+  gs::device_buffer<vec> velocities(n);
   gs::device_buffer<field> fields(n, gs::uninitialized);
-  const cloud c{bodies, speeds, fields};
-  c.feel();
+  const cloud c{bodies, velocities, fields};
+  c.update_fields();
   const energy before = energy_of(c);
   for (int step = 0; step < 100; ++step) leapfrog(c, 0.01F);
   const energy after = energy_of(c);

@@ -1,5 +1,5 @@
-// The softmax of each row, as a kernel of your own on the block collectives. One reduction finds
-// both the largest value and the sum of the exponentials, so a row is read only twice.
+// Online softmax, with one block for each row. A single `block_reduce` finds both the maximum and
+// the sum of the exponentials, so a row is read only twice.
 #include <gridstride/gridstride.cuh>
 
 #include <cfloat>
@@ -45,7 +45,7 @@ int main() try {
   constexpr std::size_t rows = 50;
   constexpr std::size_t cols = 1001;
   std::mt19937 random(1);
-  std::normal_distribution<float> normal(500, 3);  // exp(500) is no float
+  std::normal_distribution<float> normal(500, 3);  // exp(500) overflows float
   std::vector<float> logits(rows * cols);
   for (float& x : logits) x = normal(random);
   logits[7] = -INFINITY;  // masked out

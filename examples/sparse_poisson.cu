@@ -1,6 +1,6 @@
 // Solves Poisson's equation on a square grid by conjugate gradient, with the matrix in compressed
-// sparse rows. Its product with a vector is a `reduce_segments` of products that are never stored.
-// An iteration is several short kernels, so a batch of them is captured once and replayed.
+// sparse row (CSR) form. The SpMV is a `reduce_segments` of products that are never stored. An
+// iteration is several short kernels, so a batch of iterations is captured once as a CUDA graph.
 #include <gridstride/gridstride.cuh>
 
 #include <cmath>
@@ -16,15 +16,15 @@ namespace {
 
 using vector = gs::span<double>;
 
-struct sparse_matrix {
-  gs::device_buffer<int> row_starts;
+struct csr_matrix {
+  gs::device_buffer<int> row_offsets;
   gs::device_buffer<int> cols;
   gs::device_buffer<double> values;
 };
 
-/// The five-point Laplacian, with zeros beyond the edges.
-sparse_matrix laplacian(int side) {
-  std::vector<int> row_starts{0};
+/// The five-point Laplacian, with zero Dirichlet boundaries.
+csr_matrix laplacian(int side) {
+  std::vector<int> row_offsets{0};
   std::vector<int> cols;
   std::vector<double> values;
   for (int i = 0; i < side * side; ++i) {
@@ -38,26 +38,26 @@ sparse_matrix laplacian(int side) {
     add(true, i, 4);
     add(i % side < side - 1, i + 1, -1);
     add(i < side * (side - 1), i + side, -1);
-    row_starts.push_back(static_cast<int>(cols.size()));
+    row_offsets.push_back(static_cast<int>(cols.size()));
   }
-  return {gs::device_buffer(row_starts), gs::device_buffer(cols), gs::device_buffer(values)};
+  return {gs::device_buffer(row_offsets), gs::device_buffer(cols), gs::device_buffer(values)};
 }
 
-void multiply(const sparse_matrix& a, vector x, vector y, const gs::exec& on) {
+void spmv(const csr_matrix& a, vector x, vector y, const gs::exec& on) {
   const auto cols = a.cols.span();
   const auto values = a.values.span();
   const auto products = gs::computed<double>(
       values.size(), [=] __device__(index_t i) { return values[i] * x[cols[i]]; });
-  gs::reduce_segments(products, a.row_starts, y, 0, gs::plus{}, on);
+  gs::reduce_segments(products, a.row_offsets, y, 0, gs::plus{}, on);
 }
 
-/// Zero, once the residual has vanished.
-__device__ double quotient(const double* top, const double* bottom) {
-  return *bottom == 0 ? 0 : *top / *bottom;
+/// Gives zero instead of NaN once the residual has vanished.
+__device__ double quotient(const double* numerator, const double* denominator) {
+  return *denominator == 0 ? 0 : *numerator / *denominator;
 }
 
-void advance(const double* rr, const double* pq, vector p, vector q, vector x, vector r,
-             const gs::exec& on) {
+void update_solution(const double* rr, const double* pq, vector p, vector q, vector x, vector r,
+                     const gs::exec& on) {
   const auto move = [=] __device__(index_t i) {
     x[i] += quotient(rr, pq) * p[i];
     r[i] -= quotient(rr, pq) * q[i];
@@ -65,16 +65,18 @@ void advance(const double* rr, const double* pq, vector p, vector q, vector x, v
   gs::for_each_index(x.size(), move, on);
 }
 
-void turn(const double* next_rr, const double* rr, vector r, vector p, const gs::exec& on) {
+void update_direction(const double* next_rr, const double* rr, vector r, vector p,
+                      const gs::exec& on) {
   const auto mix = [=]
-      __device__(double now, double old) { return now + quotient(next_rr, rr) * old; };
+      __device__(double residual, double old) { return residual + quotient(next_rr, rr) * old; };
   gs::transform(r, p, p, mix, on);
 }
 
 /// Takes `x` from zero to the solution, with `r` starting as the right-hand side. Returns the
 /// number of iterations.
-int solve(const sparse_matrix& a, vector x, vector r, const gs::stream& stream) {
-  constexpr int batch = 20;  // even, so that each replay finds the scalars where the last began
+int solve(const csr_matrix& a, vector x, vector r, const gs::stream& stream) {
+  // `rr` and `next_rr` swap in each iteration. An even count leaves them ready for the next replay.
+  constexpr int batch = 20;
   gs::device_buffer<double> p(x.size(), stream);
   gs::device_buffer<double> q(x.size(), stream);
   gs::device_buffer<double> scalars(3, stream);
@@ -86,11 +88,11 @@ int solve(const sparse_matrix& a, vector x, vector r, const gs::stream& stream) 
 
   const gs::graph iterations = gs::graph::capture(stream, [&] {
     for (int i = 0; i < batch; ++i) {
-      multiply(a, p, q, stream);
+      spmv(a, p, q, stream);
       gs::dot_into(p, q, pq, stream);
-      advance(rr, pq, p, q, x, r, stream);
+      update_solution(rr, pq, p, q, x, r, stream);
       gs::dot_into(r, r, next_rr, stream);
-      turn(next_rr, rr, r, p, stream);
+      update_direction(next_rr, rr, r, p, stream);
       std::swap(rr, next_rr);
     }
   });
@@ -105,13 +107,13 @@ int solve(const sparse_matrix& a, vector x, vector r, const gs::stream& stream) 
 /// The largest error of the solution for a right-hand side whose answer is known.
 double error_on_grid(int side) {
   const gs::stream stream;
-  const sparse_matrix a = laplacian(side);
+  const csr_matrix a = laplacian(side);
   const auto answer = gs::computed<double>(
       side * side, [] __device__(index_t i) { return sin(static_cast<double>(i * i % 1009)); });
   gs::device_buffer<double> x(answer.size(), stream);
   gs::device_buffer<double> b(answer.size(), stream);
   gs::copy(answer, x, stream);
-  multiply(a, x, b, stream);
+  spmv(a, x, b, stream);
   gs::fill(x, 0, stream);
 
   const int iterations = solve(a, x, b, stream);

@@ -1,6 +1,6 @@
-// Works on a host array that is ten times the device memory it may use. Chunks take turns on three
-// streams, so that one is uploaded while another is computed and a third is downloaded. The same
-// chunks on one stream show what that overlap is worth.
+// Out-of-core processing of a pinned host array that is ten times the device memory budget. Chunks
+// go round-robin to three streams, so that uploads, kernels and downloads overlap. The same chunks
+// are also run on one stream, to measure what the overlap gains.
 #include <gridstride/gridstride.cuh>
 
 #include <algorithm>
@@ -20,13 +20,13 @@ namespace {
 constexpr std::size_t items = gs::emulated ? 100003 : 250000003;
 constexpr std::size_t allowed_bytes = items * sizeof(std::uint32_t) / 10;
 
-/// Refuses to go over a limit.
-class allowance : public gs::memory_resource {
+/// A memory resource that throws when its budget is used up.
+class limited_resource : public gs::memory_resource {
  public:
-  explicit allowance(std::size_t bytes) : left_(bytes) {}
+  explicit limited_resource(std::size_t bytes) : left_(bytes) {}
 
   void* allocate(std::size_t bytes, std::size_t alignment, cudaStream_t stream) override {
-    if (bytes > left_) throw gs::out_of_memory("over the allowance");
+    if (bytes > left_) throw gs::out_of_memory("over the budget");
     void* const memory = gs::default_memory_resource().allocate(bytes, alignment, stream);
     left_ -= bytes;
     return memory;
@@ -42,7 +42,7 @@ class allowance : public gs::memory_resource {
   std::size_t left_;
 };
 
-/// Takes a GPU about as long as the element's trip over the link.
+/// Enough arithmetic that the kernel takes about as long as a chunk's transfer over PCIe.
 struct scramble {
   __host__ __device__ std::uint32_t operator()(std::uint32_t x) const {
     for (int round = 0; round < (gs::emulated ? 4 : 400); ++round)
@@ -54,7 +54,7 @@ struct scramble {
 /// Scrambles `data`, which is pinned, and returns the milliseconds that took.
 double stream_through(std::span<std::uint32_t> data, std::size_t stream_count) {
   constexpr std::size_t chunk = allowed_bytes / 3 / sizeof(std::uint32_t);
-  allowance memory(allowed_bytes);
+  limited_resource memory(allowed_bytes);
   const std::vector<gs::stream> streams(stream_count);
   std::vector<gs::device_buffer<std::uint32_t>> buffers;
   buffers.reserve(stream_count);
@@ -80,7 +80,8 @@ double stream_through(std::span<std::uint32_t> data, std::size_t stream_count) {
 int main() try {
   std::vector<std::uint32_t> data(items);
   const auto pinned = gs::pin(data);
-  stream_through(std::span(data).first(1), 3);  // loads the kernel and fills the pool
+  // A warm-up, which loads the kernel and fills the pool.
+  stream_through(std::span(data).first(1), 3);
 
   std::iota(data.begin(), data.end(), 0U);
   const double in_turn = stream_through(data, 1);

@@ -17,14 +17,14 @@ namespace gs = gridstride;
 
 namespace {
 
-/// Scratch from PyTorch's cache, whose blocks are ordered on a stream and aligned to 512 bytes.
-/// Under `torch.cuda.graph` they come from the graph's own pool.
+/// Scratch memory from PyTorch's caching allocator, whose blocks are ordered on a stream and
+/// aligned to 512 bytes. Under `torch.cuda.graph` they come from the graph's own pool.
 struct caching_allocator final : gs::memory_resource {
   void* allocate(std::size_t bytes, std::size_t /*alignment*/, cudaStream_t stream) override {
     try {
       return c10::cuda::CUDACachingAllocator::raw_alloc_with_stream(bytes, stream);
     } catch (const c10::OutOfMemoryError& failure) {
-      // On this exception `gemm` turns to a kernel that needs no scratch.
+      // On this exception `gemm` falls back to a kernel that needs no scratch.
       throw gs::out_of_memory(failure.what_without_backtrace());
     }
   }
