@@ -1,8 +1,8 @@
 // conjugate_gradient [--jacobi] [MATRIX.mtx]
 //
 // Solves A x = b, where b = A 1, from x = 0 to a relative residual of 1e-8. Conjugate gradient,
-// with a diagonal preconditioner, needs A symmetric and positive definite; Jacobi iteration needs a
-// dominant diagonal. With no file it makes a matrix that suits both.
+// with a Jacobi (diagonal) preconditioner, needs A symmetric and positive definite; Jacobi
+// iteration needs diagonal dominance. With no file it makes a matrix that suits both.
 //
 // Every scalar stays on the device. The host enqueues a batch of iterations without waiting, and
 // those that come after convergence change nothing.
@@ -29,12 +29,12 @@ using vector = gs::span<double>;
 constexpr double tolerance = 1e-8;
 
 struct progress {
-  /// NaN stops the iteration too.
-  [[nodiscard]] __host__ __device__ bool goes_on() const {
-    return residual > tolerance * first_residual;
+  /// True for a NaN residual too, so that a breakdown stops the iteration.
+  [[nodiscard]] __host__ __device__ bool finished() const {
+    return !(residual > tolerance * initial_residual);
   }
 
-  double first_residual;
+  double initial_residual;
   double residual;
   int iterations;
 };
@@ -46,7 +46,7 @@ int iterate(vector r, Iteration iteration) {
   const index_t most = 1000 + 10 * r.size();
   gs::device_buffer<progress> memory(1);
   progress* const state = memory.data();
-  gs::norm2_into(r, &state->first_residual);
+  gs::norm2_into(r, &state->initial_residual);
   gs::norm2_into(r, &state->residual);
 
   progress seen{};
@@ -56,7 +56,7 @@ int iterate(vector r, Iteration iteration) {
       gs::norm2_into(r, &state->residual);
     }
     seen = memory.to_host()[0];
-  } while (seen.goes_on() && seen.iterations < most);
+  } while (!seen.finished() && seen.iterations < most);
   return seen.iterations;
 }
 
@@ -64,21 +64,22 @@ void precondition(matrix a, vector r, vector z) {
   gs::for_each_index(r.size(), [=] __device__(index_t i) { z[i] = r[i] / a(i, i); });
 }
 
-/// Moves along `p` by `*top / *bottom`, where `q = a p`.
-void advance(progress* state, const double* top, const double* bottom, vector p, vector q, vector x,
-             vector r) {
+/// `x += alpha p` and `r -= alpha q`, where `q = a p` and `alpha = *numerator / *denominator`.
+void update_solution(progress* state, const double* numerator, const double* denominator, vector p,
+                     vector q, vector x, vector r) {
   gs::for_each_index(x.size(), [=] __device__(index_t i) {
-    if (!state->goes_on()) return;
-    const double step = *top / *bottom;
-    x[i] += step * p[i];
-    r[i] -= step * q[i];
+    if (state->finished()) return;
+    const double alpha = *numerator / *denominator;
+    x[i] += alpha * p[i];
+    r[i] -= alpha * q[i];
     if (i == 0) ++state->iterations;
   });
 }
 
-void turn(const double* top, const double* bottom, vector z, vector p) {
-  gs::transform(z, p, p, [=] __device__(double steepest, double old) {
-    return steepest + *top / *bottom * old;
+/// `p = z + beta p`, where `beta = *numerator / *denominator`.
+void update_direction(const double* numerator, const double* denominator, vector z, vector p) {
+  gs::transform(z, p, p, [=] __device__(double preconditioned, double old) {
+    return preconditioned + *numerator / *denominator * old;
   });
 }
 
@@ -96,10 +97,10 @@ int conjugate_gradient(matrix a, vector x, vector r) {
   return iterate(r, [&](progress* state) {
     gs::gemv(a, p, q);
     gs::dot_into(p, q, pq);
-    advance(state, rz, pq, p, q, x, r);
+    update_solution(state, rz, pq, p, q, x, r);
     precondition(a, r, z);
     gs::dot_into(r, z, next_rz);
-    turn(next_rz, rz, z, p);
+    update_direction(next_rz, rz, z, p);
     std::swap(rz, next_rz);
   });
 }
@@ -111,12 +112,12 @@ int jacobi(matrix a, vector x, vector r) {
   return iterate(r, [&](progress* state) {
     precondition(a, r, p);
     gs::gemv(a, p, q);
-    advance(state, one.data(), one.data(), p, q, x, r);
+    update_solution(state, one.data(), one.data(), p, q, x, r);
   });
 }
 
-/// Springs between the points of a grid, and to the ground.
-matrix_market::matrix springs() {
+/// The five-point Laplacian with a larger diagonal, which is symmetric and diagonally dominant.
+matrix_market::matrix shifted_laplacian() {
   constexpr index_t side = 10;
   matrix_market::matrix m{side * side, side * side, {}};
   for (index_t i = 0; i < m.rows; ++i) {
@@ -135,7 +136,9 @@ int main(int argc, char** argv) try {
   if (paths.size() > 1 || (!paths.empty() && paths[0].starts_with("--")))
     throw std::runtime_error("usage: conjugate_gradient [--jacobi] [MATRIX.mtx]");
   const matrix_market::matrix given =
-      paths.empty() ? springs() : matrix_market::read_square(paths[0]);
+      paths.empty()
+          ? shifted_laplacian()
+          : matrix_market::read_square(paths[0], {.per_element = {sizeof(double), sizeof(double)}});
   const index_t n = given.rows;
   const gs::device_buffer values(given.dense());
   const matrix a = gs::row_major(values, n, n);
@@ -151,7 +154,7 @@ int main(int argc, char** argv) try {
   gs::device_buffer<double> r = b.clone();
   const int iterations = use_jacobi ? jacobi(a, x, r) : conjugate_gradient(a, x, r);
 
-  // The iteration's own residual drifts, so the true one is worked out afresh.
+  // The recurrence for the residual drifts, so the true residual is computed from x.
   const double size = gs::norm2(b);
   gs::gemv(a, x, b, {.alpha = -1, .beta = 1});
   const double residual = size == 0 ? 0 : gs::norm2(b) / size;

@@ -1,8 +1,10 @@
 // mpirun -n RANKS heat_mpi N STEPS
 //
-// The cube of heat.cu, with N^3 points inside it, in layers over the ranks. It checks the result
-// against the exact solution of its own difference equation, and prints a hash of the field's bits,
-// which is the same for any number of ranks.
+// The problem of heat.cu on N^3 interior points, with a slab decomposition and a halo exchange in
+// each step. It checks the result against the exact solution of the difference equation, and prints
+// a hash of the field's bits, which is the same for any number of ranks.
+#include "memory_limit.hpp"
+
 #include <gridstride/gridstride.cuh>
 #include <gridstride/interop/mpi.cuh>
 
@@ -34,7 +36,7 @@ struct source {
   const double* wave;
 };
 
-/// Each fusion is spelled out, so that no compiler can round two layers differently.
+/// Each FMA is explicit, so that the compiler cannot contract interior and halo points differently.
 struct heat_step {
   __device__ double operator()(gs::neighbors<double, 3> at, index_t z, index_t y, index_t x) const {
     const double around =
@@ -45,10 +47,10 @@ struct heat_step {
   double dt;
 };
 
-/// Depends on every bit of a value and on its place, and can be summed in any order.
-__device__ std::uint64_t hash(double value, index_t place) {
+/// Depends on every bit of a value and on its index, and can be summed in any order.
+__device__ std::uint64_t hash(double value, index_t index) {
   auto x = static_cast<std::uint64_t>(__double_as_longlong(value)) +
-           static_cast<std::uint64_t>(place + 1) * 0x9e3779b97f4a7c15U;
+           static_cast<std::uint64_t>(index + 1) * 0x9e3779b97f4a7c15U;
   for (int round = 0; round < 2; ++round) x = (x ^ x >> 32) * 0xd6e8feb86659fd93U;
   return x ^ x >> 32;
 }
@@ -60,8 +62,10 @@ std::uint64_t solve(const gs::mpi::communicator& comm, index_t n, index_t steps)
   const gs::device_buffer wave(sines);
   const heat_step step{{wave.data()}, rate * h * h};
 
-  const gs::mpi::piece layers = comm.piece_of(n);
-  const gs::extents mine{layers.size, n, n};
+  const gs::mpi::piece slab = comm.piece_of(n);
+  const gs::extents mine{slab.size, n, n};
+  memory_limit::require("this rank's slab of a grid of side " + std::to_string(n),
+                        {.device = 2 * sizeof(double) * static_cast<double>(mine.size())});
   gs::device_buffer<double> u(mine.size());
   gs::device_buffer<double> next(mine.size(), gs::uninitialized);
   for (index_t i = 0; i < steps; ++i) {
@@ -74,7 +78,7 @@ std::uint64_t solve(const gs::mpi::communicator& comm, index_t n, index_t steps)
   const double height =
       -step.dt * std::expm1(static_cast<double>(steps) * std::log1p(-loss)) / loss;
   const double* const field = u.data();
-  const index_t before = layers.first * n * n;
+  const index_t before = slab.first * n * n;
   const auto errors = gs::computed<double>(u.size(), [=] __device__(index_t i) {
     return fabs(field[i] - height * step.heating((before + i) / n / n, i / n % n, i % n));
   });
@@ -96,8 +100,9 @@ index_t whole_number(std::string_view text, const std::string& name, index_t lea
                            std::to_string(most));
 }
 
-/// Every rank throws an `argument_error` together, so all can leave in order. Anything else may be
-/// one rank's alone, which must abort before it would wait for the others to free the communicator.
+/// All ranks throw an `argument_error` together, so they can exit normally. Any other exception may
+/// come from one rank alone. That rank must abort, because freeing the communicator is collective
+/// and would wait for the others for ever.
 int run(int argc, char** argv, int rank) {
   std::optional<gs::mpi::communicator> comm;
   try {

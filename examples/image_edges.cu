@@ -1,8 +1,9 @@
 // image_edges [PICTURE.ppm|pgm [PREFIX]]
 //
-// Makes a picture grey, and finds its Laplace edges, its Canny edges and its integral image. They
-// are written to PREFIX_grey.pgm and so on; the prefix is the picture's name, in the current
-// folder. With no arguments it draws a square, checks the results, and writes nothing.
+// Converts an image to greyscale, and computes its Laplacian, its Canny edges and its integral
+// image (summed-area table). They are written to PREFIX_grey.pgm and so on. The default prefix is
+// the image's name, in the current folder. With no arguments it draws a square, checks the results,
+// and writes nothing.
 #include "netpbm.hpp"
 
 #include <gridstride/gridstride.cuh>
@@ -35,7 +36,7 @@ pixels to_grey(const netpbm::picture& picture) {
   return grey;
 }
 
-/// The size of the five-point Laplacian.
+/// The absolute value of the five-point Laplacian.
 gs::device_buffer<int> laplace(const pixels& grey, shape size) {
   gs::device_buffer<int> edges(grey.size(), gs::uninitialized);
   gs::stencil<1>(grey, edges, size, gs::boundary::clamp,
@@ -54,12 +55,12 @@ gs::device_buffer<std::int64_t> integral(const pixels& grey, shape size) {
 }
 
 struct gradient {
-  [[nodiscard]] __device__ int steepness() const { return abs(down) + abs(across); }
+  [[nodiscard]] __device__ int magnitude() const { return abs(down) + abs(across); }
   int down;
   int across;
 };
 
-/// Sobel's operator, after a binomial blur.
+/// The Sobel operator, after a 5x5 binomial approximation of a Gaussian blur.
 gs::device_buffer<gradient> gradients(const pixels& grey, shape size) {
   pixels blurred(grey.size(), gs::uninitialized);
   gs::stencil<2>(grey, blurred, size, gs::boundary::mirror,
@@ -83,8 +84,9 @@ gs::device_buffer<gradient> gradients(const pixels& grey, shape size) {
 constexpr std::uint8_t weak = 1;
 constexpr std::uint8_t strong = 255;
 
-/// Marks the pixels that are steeper than their two neighbours along the gradient.
-pixels ridges(const gs::device_buffer<gradient>& slopes, shape size) {
+/// Non-maximum suppression and double thresholding: a pixel is marked weak or strong if its
+/// gradient magnitude is a local maximum along the gradient's direction.
+pixels suppress_non_maxima(const gs::device_buffer<gradient>& slopes, shape size) {
   pixels marks(slopes.size(), gs::uninitialized);
   gs::stencil<1>(
       slopes, marks, size, gs::boundary::constant(gradient{0, 0}),
@@ -95,16 +97,16 @@ pixels ridges(const gs::device_buffer<gradient>& slopes, shape size) {
         const int dx = 12 * abs(g.across) <= 5 * abs(g.down) ? 0
                        : dy * g.down * g.across < 0          ? -1
                                                              : 1;
-        if (g.steepness() <= at(-dy, -dx).steepness() || g.steepness() < at(dy, dx).steepness())
+        if (g.magnitude() <= at(-dy, -dx).magnitude() || g.magnitude() < at(dy, dx).magnitude())
           return 0;
-        return g.steepness() >= 120 ? int{strong} : g.steepness() >= 50 ? int{weak} : 0;
+        return g.magnitude() >= 120 ? int{strong} : g.magnitude() >= 50 ? int{weak} : 0;
       });
   return marks;
 }
 
-/// Strong ridges, and the weak ones that are joined to them.
+/// Edge tracking by hysteresis: weak pixels next to strong ones become strong, until none changes.
 pixels canny(const pixels& grey, shape size) {
-  pixels marks = ridges(gradients(grey, size), size);
+  pixels marks = suppress_non_maxima(gradients(grey, size), size);
   pixels next(marks.size(), gs::uninitialized);
   for (std::uint64_t before = 0; before != gs::sum(marks); std::swap(marks, next)) {
     before = gs::sum(marks);
@@ -148,7 +150,10 @@ netpbm::picture square() {
 
 int main(int argc, char** argv) try {
   if (argc > 3) throw std::runtime_error("usage: image_edges [PICTURE.ppm|pgm [PREFIX]]");
-  const netpbm::picture picture = argc > 1 ? netpbm::read(argv[1]) : square();
+  // The peak is in `canny`, while the grey image, the Laplacian and the integral image are held.
+  constexpr memory_limit::footprint per_pixel{
+      .host = 1, .device = 2 + sizeof(int) + sizeof(std::int64_t) + sizeof(gradient)};
+  const netpbm::picture picture = argc > 1 ? netpbm::read(argv[1], per_pixel) : square();
   const shape size{picture.height, picture.width};
   const pixels grey = to_grey(picture);
   const auto curvature = laplace(grey, size);

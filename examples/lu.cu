@@ -1,8 +1,9 @@
 // lu [MATRIX.mtx]
 //
-// Factors P A = L U with partial pivoting, in place, and prints the determinant. Nearly all the
-// work is one `gemm` for each panel, among blocks of the same matrix. The pivots stay on the device
-// until the end. With no arguments it makes a random matrix. It always checks the factors.
+// Factors P A = L U with partial pivoting, in place, and prints the determinant. This is the
+// blocked right-looking algorithm, so nearly all the work is one `gemm` for each panel: the update
+// of the trailing submatrix. The pivots stay on the device until the end. With no arguments it
+// makes a random matrix. It always checks the backward error.
 #include "matrix_market.hpp"
 
 #include <gridstride/gridstride.cuh>
@@ -13,6 +14,7 @@
 #include <cstdio>
 #include <random>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -23,12 +25,13 @@ namespace {
 
 using matrix = gs::row_major_view<double>;
 
-/// The largest element on or under the diagonal, and how far under.
+/// The magnitude of a column's pivot, and its distance below the diagonal.
 using pivot = gs::indexed<double>;
 
 constexpr index_t panel_width = 32;
 
-/// Eliminates column `j` from the rows below it, as far as column `end`.
+/// One step of the panel factorization: a pivot search, a row swap, a scaling of column `j`, and a
+/// rank-1 update of the columns before `end`.
 void eliminate(matrix a, index_t j, index_t end, pivot* chosen) {
   const index_t below = a.rows() - j - 1;
   gs::argmax_into(
@@ -40,13 +43,14 @@ void eliminate(matrix a, index_t j, index_t end, pivot* chosen) {
     a(j + chosen->index, col) = upper;
   });
 
-  const matrix factors = a.block(j + 1, j, below, 1);
-  gs::transform(factors, factors, [=] __device__(double v) { return v == 0 ? 0 : v / a(j, j); });
-  gs::gemm(factors, a.block(j, j + 1, 1, end - j - 1), a.block(j + 1, j + 1, below, end - j - 1),
-           {.alpha = -1, .beta = 1});
+  const matrix multipliers = a.block(j + 1, j, below, 1);
+  gs::transform(multipliers, multipliers,
+                [=] __device__(double v) { return v == 0 ? 0 : v / a(j, j); });
+  gs::gemm(multipliers, a.block(j, j + 1, 1, end - j - 1),
+           a.block(j + 1, j + 1, below, end - j - 1), {.alpha = -1, .beta = 1});
 }
 
-/// `b = inverse(l) b`, where `l` is lower triangular with ones on its diagonal.
+/// A triangular solve (TRSM): `b = inverse(l) b`, where `l` is unit lower triangular.
 void substitute(matrix l, matrix b) {
   gs::for_each_index(b.cols(), [=] __device__(index_t col) {
     for (index_t row = 1; row < b.rows(); ++row) {
@@ -79,7 +83,7 @@ std::vector<double> random_values(std::size_t count) {
   return values;
 }
 
-/// The largest element of `P A x - L U x` for a random `x`, over the largest row sum of `|A|`.
+/// The infinity norm of `P A x - L U x` for a random `x`, divided by that of `A`.
 double backward_error(const std::vector<double>& a, const std::vector<double>& lu,
                       const std::vector<pivot>& pivots) {
   const std::size_t n = pivots.size();
@@ -118,7 +122,13 @@ void print_determinant(const std::vector<double>& lu, const std::vector<pivot>& 
     digits = digits == 0 ? 0 : digits / std::pow(10.0L, shift);
     exponent += shift;
   }
-  std::printf("determinant %.12Lfe%+03d\n", digits, exponent);
+  // Rounding may carry the mantissa up to 10, so printf normalizes it and its exponent is added.
+  char text[32];
+  std::snprintf(text, sizeof text, "%.12Le", digits);
+  const std::string rounded = text;
+  const std::size_t e = rounded.find('e');
+  std::printf("determinant %se%+03d\n", rounded.substr(0, e).c_str(),
+              exponent + std::stoi(rounded.substr(e + 1)));
 }
 
 }  // namespace
@@ -128,7 +138,9 @@ int main(int argc, char** argv) try {
   index_t n = 101;
   std::vector<double> a = random_values(static_cast<std::size_t>(n * n));
   if (argc == 2) {
-    const matrix_market::matrix given = matrix_market::read_square(argv[1]);
+    // The host keeps both the matrix and its factors.
+    const matrix_market::matrix given =
+        matrix_market::read_square(argv[1], {.per_element = {2 * sizeof(double), sizeof(double)}});
     n = given.rows;
     a = given.dense();
   }

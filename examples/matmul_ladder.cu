@@ -2,6 +2,8 @@
 //
 // Multiplies two square matrices in ever faster ways, and checks and times each. The side is 2048;
 // in the emulator it is 72, and nothing is timed. Define WITH_CUBLAS and link cuBLAS to add it.
+#include "memory_limit.hpp"
+
 #include <gridstride/gridstride.cuh>
 
 #include <cuda_bf16.h>
@@ -32,7 +34,7 @@ using output = gs::row_major_view<float>;
 constexpr int tile_side = 32;
 
 // The inputs are sixteenths in [-1, 1]. bf16 holds those, and up to this side float holds every
-// partial sum, so each rung must give exactly the same result.
+// partial sum, so each method must give exactly the same result.
 constexpr int largest_side = 1 << 15;
 
 std::vector<float> random_matrix(std::size_t n, std::mt19937& random) {
@@ -41,7 +43,7 @@ std::vector<float> random_matrix(std::size_t n, std::mt19937& random) {
   return m;
 }
 
-/// The inner loop runs along rows, as the cache likes.
+/// The loops are in i-k-j order, so that the innermost has unit stride.
 std::vector<float> multiply_on_host(const std::vector<float>& a, const std::vector<float>& b,
                                     std::size_t n) {
   std::vector<float> c(n * n);
@@ -53,7 +55,7 @@ std::vector<float> multiply_on_host(const std::vector<float>& a, const std::vect
   return c;
 }
 
-/// Two loads from global memory for each product.
+/// One thread for each output element, with two global loads for each multiply-add.
 __global__ void naive(input a, input b, output c) {
   for (const auto [row, col] : gs::grid_stride(gs::extents{c.rows(), c.cols()})) {
     float sum = 0;
@@ -62,7 +64,7 @@ __global__ void naive(input a, input b, output c) {
   }
 }
 
-/// The block loads each element once, and uses it `tile_side` times from shared memory.
+/// Shared-memory tiling: the block loads each element once, and reuses it `tile_side` times.
 __global__ void tiled(input a, input b, output c) {
   constexpr int threads = tile_side * tile_side;
   __shared__ gs::shared_tile<float, tile_side, tile_side> left;
@@ -80,10 +82,10 @@ __global__ void tiled(input a, input b, output c) {
     c(row + threadIdx.y, col + threadIdx.x) = sum;
 }
 
-/// Prints a line for each way of writing `c`.
+/// Checks and times each method of computing `c`, and prints a line for it.
 class ladder {
  public:
-  /// The first rung is the host's, and gives the expected result.
+  /// The first method is the CPU loop, which gives the reference result.
   ladder(const std::vector<float>& a, const std::vector<float>& b, int side)
       : side_(side), c_(a.size()) {
     std::printf("%-52s %10s %10s  %s\n", "", "ms", "TFLOPS", "result");
@@ -169,20 +171,23 @@ int side_from(const std::vector<std::string_view>& arguments) {
 
 int main(int argc, char** argv) try {
   const int n = side_from({argv + 1, argv + argc});
+  // The host holds a, b and two results. The device holds a, b and c, and a and b again in bf16.
+  const double matrix_bytes = static_cast<double>(n) * n * sizeof(float);
+  memory_limit::require("a side of " + std::to_string(n), {4 * matrix_bytes, 4 * matrix_bytes});
   std::mt19937 random(1);
   const auto host_a = random_matrix(static_cast<std::size_t>(n), random);
   const auto host_b = random_matrix(static_cast<std::size_t>(n), random);
 
   const gs::device_buffer floats_a(host_a);
   const gs::device_buffer floats_b(host_b);
-  gs::device_buffer<__nv_bfloat16> halves_a(host_a.size(), gs::uninitialized);
-  gs::device_buffer<__nv_bfloat16> halves_b(host_b.size(), gs::uninitialized);
-  gs::copy(floats_a, halves_a);
-  gs::copy(floats_b, halves_b);
+  gs::device_buffer<__nv_bfloat16> bf16_a(host_a.size(), gs::uninitialized);
+  gs::device_buffer<__nv_bfloat16> bf16_b(host_b.size(), gs::uninitialized);
+  gs::copy(floats_a, bf16_a);
+  gs::copy(floats_b, bf16_b);
   const input a = gs::row_major(floats_a, n, n);
   const input b = gs::row_major(floats_b, n, n);
-  const auto a16 = gs::row_major(halves_a, n, n);
-  const auto b16 = gs::row_major(halves_b, n, n);
+  const auto a16 = gs::row_major(bf16_a, n, n);
+  const auto b16 = gs::row_major(bf16_b, n, n);
 
   std::printf("%dx%dx%d%s\n", n, n, n, gs::emulated ? " in the emulator" : "");
   ladder rungs(host_a, host_b, n);

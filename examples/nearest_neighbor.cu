@@ -1,109 +1,91 @@
 // nearest_neighbor [FEATURES.npy LABELS.npy]
 //
 // Gives every row the label of its nearest other row (Euclidean; ties go to the lowest index), and
-// counts how often that is its own. With no arguments it makes its own data and checks the count.
+// counts how often that is its own. The neighbours are exact for any finite data:
+// nearest_search.cuh explains how. With no arguments it makes its own data and checks the count.
+#include "memory_limit.hpp"
+#include "nearest_search.cuh"
 #include "npy.hpp"
 
 #include <gridstride/gridstride.cuh>
 
+#include <algorithm>
+#include <climits>
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <random>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
 
 namespace gs = gridstride;
 using gs::index_t;
 
 namespace {
 
-using neighbor = gs::indexed<float>;
-
-/// The array's elements on the device, converted to `T` there.
-template <class T>
-gs::device_buffer<T> upload(const npy::array& array) {
-  return std::visit(
-      [](const auto& host) {
-        gs::device_buffer<T> converted(host.size(), gs::uninitialized);
-        gs::copy(gs::device_buffer(host), converted);
-        return converted;
-      },
-      array.values);
-}
-
-/// The features as a row-major matrix of floats. Distances come from |x|^2 - 2 x.y + |y|^2, which
-/// cancels far from the origin and may overflow. So the first row is moved to the origin, and all
-/// are scaled by a power of two; neither changes who is nearest, and small integers stay exact.
-gs::device_buffer<float> load_points(const npy::array& features, index_t n, index_t dims) {
-  const gs::device_buffer<double> raw = upload<double>(features);
-  const double* x = raw.data();
-  const index_t row_step = features.fortran_order ? 1 : dims;
-  const index_t col_step = features.fortran_order ? n : 1;
-  const auto centered = gs::computed<double>(n * dims, [=] __device__(index_t i) {
-    return x[i / dims * row_step + i % dims * col_step] - x[i % dims * col_step];
-  });
-
-  const auto [largest, at] = gs::argmax(
-      gs::computed<double>(n * dims, [=] __device__(index_t i) { return fabs(centered[i]); }));
-  if (!std::isfinite(largest))
-    throw std::runtime_error("the features hold NaN or infinity in column " +
-                             std::to_string(at % dims));
-  int exponent = 0;
-  std::frexp(largest, &exponent);
-
-  gs::device_buffer<float> points(n * dims, gs::uninitialized);
-  gs::transform(centered, points, [=] __device__(double v) { return ldexp(v, -exponent); });
-  return points;
-}
-
-/// Each row's nearest other row. Only a block of rows of the distance matrix exists at a time.
-gs::device_buffer<neighbor> nearest_neighbors(gs::row_major_view<const float> x) {
-  const index_t n = x.rows();
-  gs::device_buffer<float> columns(x.size(), gs::uninitialized);
-  const auto xt = gs::row_major(columns, x.cols(), n);
-  gs::transpose(x, xt);
-
-  gs::device_buffer<float> squared_norms(n, gs::uninitialized);
-  const gs::span<float> norms = squared_norms;
-  gs::for_each_index(n, [=] __device__(index_t i) {
-    float total = 0;
-    for (index_t d = 0; d < xt.rows(); ++d) total = fmaf(xt(d, i), xt(d, i), total);
-    norms[i] = total;
-  });
-
-  constexpr index_t block_rows = 1024;
-  gs::device_buffer<float> distances(std::min(n, block_rows) * n, gs::uninitialized);
-  gs::device_buffer<neighbor> nearest(n, gs::uninitialized);
-  for (index_t first = 0; first < n; first += block_rows) {
-    const index_t count = std::min(block_rows, n - first);
-    const auto rows = x.block(first, 0, count, x.cols());
-    const auto block = gs::row_major(distances, count, n);
-    if (first == 0) std::printf("GEMM kernel: %s\n", gs::gemm_kernel_name(rows, xt, block).c_str());
-
-    gs::gemm(rows, xt, block, {.alpha = -2},
-             gs::epilogue([=] __device__(float v, index_t r, index_t c) {
-               return first + r == c ? INFINITY : norms[first + r] + norms[c] + v;
-             }));
-    gs::argmin_rows(block, nearest.span().subspan(first, count));
+/// Converts a feature to a type that holds it exactly. Double cannot hold every 64-bit integer, so
+/// those stay integers; adding 2^63 to the signed ones changes no distance.
+struct widen {
+  __host__ __device__ std::uint64_t operator()(std::uint64_t value) const { return value; }
+  __host__ __device__ std::uint64_t operator()(std::int64_t value) const {
+    return static_cast<std::uint64_t>(value) + (std::uint64_t{1} << 63);
   }
-  return nearest;
+  template <class T>
+  __host__ __device__ double operator()(T value) const {
+    return value;
+  }
+};
+
+void require_finite(nearest::points<double> x) {
+  const gs::indexed<int> first_bad =
+      gs::argmax(gs::computed<int>(x.n * x.dims, [=] __device__(index_t i) {
+        return !(fabs(x[i / x.dims][i % x.dims]) < INFINITY);
+      }));
+  if (first_bad.value != 0) {
+    throw std::runtime_error("the features hold NaN or infinity in column " +
+                             std::to_string(first_bad.index % x.dims) + " of row " +
+                             std::to_string(first_bad.index / x.dims));
+  }
+}
+
+template <class T>
+nearest::result search(const std::vector<T>& features, index_t n, bool column_major) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    using wide = std::invoke_result_t<widen, T>;
+    const index_t dims = std::ssize(features) / n;
+    const auto count = static_cast<double>(features.size());
+    memory_limit::require(
+        "a search of " + std::to_string(n) + "x" + std::to_string(dims) + " features",
+        {count * sizeof(T), count * sizeof(wide) + nearest::workspace_bytes(n, dims)});
+
+    gs::device_buffer<wide> values(features.size(), gs::uninitialized);
+    gs::transform(gs::device_buffer(features), values, widen{});
+    const nearest::points<wide> x{values.data(), n, dims, column_major};
+    if constexpr (std::is_floating_point_v<T>) require_finite(x);
+    return nearest::search(x);
+  } else {
+    throw std::runtime_error("the features are strings; they must be numbers");
+  }
 }
 
 template <class Label>
-index_t count_agreeing(const npy::array& labels, gs::span<const neighbor> nearest) {
-  const gs::device_buffer<Label> uploaded = upload<Label>(labels);
-  const gs::span<const Label> label = uploaded;
-  return gs::sum(gs::computed<int>(
-      nearest.size(), [=] __device__(index_t i) { return label[i] == label[nearest[i].index]; }));
+index_t count_agreeing(const std::vector<Label>& labels, const std::vector<index_t>& neighbors) {
+  index_t agreeing = 0;
+  for (std::size_t i = 0; i < labels.size(); ++i)
+    agreeing += labels[i] == labels[static_cast<std::size_t>(neighbors[i])] ? 1 : 0;
+  return agreeing;
 }
 
+/// The first axis counts the rows. All the others are flattened, so a row may be an image.
 void check_shapes(const npy::array& features, const npy::array& labels) {
   const auto require = [](bool holds, const std::string& cause) {
     if (!holds) throw std::runtime_error(cause);
   };
-  require(features.shape.size() == 2,
-          "the features must have 2 dimensions, not " + std::to_string(features.shape.size()));
-  require(features.shape[0] >= 2 && features.shape[1] >= 1,
+  require(!features.shape.empty() && features.shape[0] >= 2 &&
+              std::ranges::count(features.shape, 0) == 0,
           "the features need at least 2 rows and 1 column");
   require(labels.shape.size() == 1 || (labels.shape.size() == 2 && labels.shape[1] == 1),
           "the labels must be a vector or a single column");
@@ -115,18 +97,19 @@ void check_shapes(const npy::array& features, const npy::array& labels) {
 index_t classify(const npy::array& features, const npy::array& labels) {
   check_shapes(features, labels);
   const index_t n = features.shape[0];
-  const index_t dims = features.shape[1];
 
   cudaDeviceProp gpu{};
   gs::check(cudaGetDeviceProperties(&gpu, 0));
   std::printf("GPU: %s\n", gpu.name);
 
-  const gs::device_buffer<float> points = load_points(features, n, dims);
-  const gs::device_buffer<neighbor> nearest = nearest_neighbors(gs::row_major(points, n, dims));
-  const bool real_labels = std::holds_alternative<std::vector<float>>(labels.values) ||
-                           std::holds_alternative<std::vector<double>>(labels.values);
-  const index_t agreeing = real_labels ? count_agreeing<double>(labels, nearest)
-                                       : count_agreeing<std::int64_t>(labels, nearest);
+  const nearest::result found =
+      std::visit([&](const auto& values) { return search(values, n, features.fortran_order); },
+                 features.values);
+  std::printf("GEMM kernel: %s\n", found.gemm_kernel.c_str());
+
+  const std::vector<index_t> neighbors = found.neighbors.to_host();
+  const index_t agreeing = std::visit(
+      [&](const auto& values) { return count_agreeing(values, neighbors); }, labels.values);
   std::printf("%lld of %lld\n", static_cast<long long>(agreeing), static_cast<long long>(n));
   return agreeing;
 }

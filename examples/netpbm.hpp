@@ -1,18 +1,24 @@
-// Reads PGM and PPM pictures, binary or plain, and writes PGM.
+// Reads PGM and PPM images, binary or plain, and writes PGM.
 #pragma once
 
+#include "memory_limit.hpp"
+
+#include <algorithm>
 #include <cctype>
 #include <cstdint>
+#include <cstdio>
 #include <fstream>
 #include <istream>
-#include <limits>
+#include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace netpbm {
 
-/// Samples run from 0 to 255, row by row, with a pixel's channels together.
+/// Samples run from 0 to 255, in row-major order, with the channels interleaved.
 struct picture {
   std::int64_t height;
   std::int64_t width;
@@ -20,56 +26,187 @@ struct picture {
   std::vector<std::uint8_t> samples;
 };
 
-/// The next number, after any white space and comments, or -1 if there is none below 2^31.
-inline std::int64_t next_number(std::istream& in) {
-  while ((in >> std::ws).peek() == '#')
-    in.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
-  std::int32_t value = -1;
-  return std::isdigit(in.peek()) != 0 && in >> value ? value : -1;
+namespace detail {
+
+inline void require(bool holds, const char* cause) {
+  if (!holds) throw std::runtime_error(cause);
 }
 
-/// The first picture in the stream. Throws `std::runtime_error`, with `name` and the cause.
-inline picture read(std::istream& in, const std::string& name) {
-  const auto require = [&](bool holds, const std::string& why) {
-    if (!holds) throw std::runtime_error(name + ": " + why);
-  };
-  const int kind = in.get() == 'P' ? in.get() : 0;
-  require(kind == '2' || kind == '3' || kind == '5' || kind == '6',
-          "it is not a PGM or PPM file, which begins P2, P3, P5 or P6");
-  const bool plain = kind < '5';
-  const std::int64_t width = next_number(in);
-  const std::int64_t height = next_number(in);
-  require(width > 0 && height > 0, "the width and height must be positive numbers");
-  const std::int64_t white = next_number(in);
-  require(white > 0 && white < 65536, "the largest value must be from 1 to 65535");
-  if (!plain && in.get() == '#') in.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+/// Reads the parts of a file that are text, and notes how their lines end.
+class scanner {
+ public:
+  explicit scanner(std::istream& in) : in_(in) {}
 
-  picture result{height, width, kind == '3' || kind == '6' ? 3 : 1, {}};
-  for (std::int64_t row = 1; row <= height; ++row) {
-    for (std::int64_t i = 0; i < width * result.channels; ++i) {
-      std::int64_t value = plain ? next_number(in) : in.get();
-      if (!plain && white > 255) value = value * 256 + in.get();
-      if (value < 0 || in.fail())
-        require(false,
-                "the samples stop in row " + std::to_string(row) + " of " + std::to_string(height));
-      if (value > white)
-        require(false,
-                "row " + std::to_string(row) + " has a sample over " + std::to_string(white));
-      result.samples.push_back(static_cast<std::uint8_t>((value * 255 + white / 2) / white));
-    }
+  int get() {
+    const int c = in_.get();
+    if (c == '\r') (in_.peek() == '\n' ? saw_crlf : saw_bare_cr) = true;
+    return c;
   }
 
-  // A CRLF after the header would otherwise move every sample by one.
-  const int next = plain ? (in >> std::ws).peek() : in.peek();
-  require(next == std::istream::traits_type::eof() || next == 'P' || next == '#' || next == '\n',
-          "there are more samples than the header says; was it saved as text?");
-  return result;
+  /// Stops before the CR or LF that ends the comment.
+  void skip_comment() {
+    if (in_.peek() != '#') return;
+    while (in_.peek() != '\n' && in_.peek() != '\r' && in_.good()) in_.get();
+  }
+
+  /// Skips white space and comments, and returns the character after them.
+  int peek() {
+    for (skip_comment(); std::isspace(in_.peek()) != 0; skip_comment()) get();
+    return in_.peek();
+  }
+
+  /// The next number, or -1 if there is no whole number below 2^31.
+  std::int64_t number() {
+    std::int32_t value = -1;
+    if (std::isdigit(peek()) == 0 || !(in_ >> value)) return -1;
+    return in_.eof() || std::isspace(in_.peek()) != 0 || in_.peek() == '#' ? value : -1;
+  }
+
+  bool saw_crlf = false;
+  bool saw_bare_cr = false;
+
+ private:
+  std::istream& in_;
+};
+
+struct header {
+  [[nodiscard]] std::int64_t row_samples() const { return width * channels; }
+  [[nodiscard]] std::int64_t sample_bytes() const { return maxval > 255 ? 2 : 1; }
+
+  bool plain;
+  int channels;
+  std::int64_t width;
+  std::int64_t height;
+  std::int64_t maxval;
+};
+
+inline std::optional<header> read_header(scanner& text) {
+  const int kind = text.get() == 'P' ? text.get() : 0;
+  if (kind != '2' && kind != '3' && kind != '5' && kind != '6') return std::nullopt;
+  return header{kind < '5', kind == '3' || kind == '6' ? 3 : 1, text.number(), text.number(),
+                text.number()};
 }
 
-inline picture read(const std::string& path) {
+/// A file may hold several images, one after another.
+inline bool another_image_follows(scanner& text) {
+  text.peek();
+  const std::optional<header> next = read_header(text);
+  return next && next->width > 0 && next->height > 0 && next->maxval > 0;
+}
+
+/// Scales each `next_sample()` to 8 bits. A negative one means that there are no more.
+template <class Next>
+std::vector<std::uint8_t> read_samples(const header& h, Next next_sample) {
+  std::vector<std::uint8_t> samples;
+  for (std::int64_t row = 1; row <= h.height; ++row) {
+    for (std::int64_t i = 0; i < h.row_samples(); ++i) {
+      const std::int64_t value = next_sample();
+      if (value < 0) {
+        throw std::runtime_error("the samples stop in row " + std::to_string(row) + " of " +
+                                 std::to_string(h.height) +
+                                 (h.plain ? ", or one there is not a whole number" : ""));
+      }
+      if (value > h.maxval) {
+        throw std::runtime_error("row " + std::to_string(row) + " has a sample over " +
+                                 std::to_string(h.maxval));
+      }
+      samples.push_back(static_cast<std::uint8_t>((value * 255 + h.maxval / 2) / h.maxval));
+    }
+  }
+  return samples;
+}
+
+inline std::string too_many_samples(const header& h) {
+  return "there are more samples than the header's " + std::to_string(h.width) + "x" +
+         std::to_string(h.height);
+}
+
+inline std::vector<std::uint8_t> read_plain_raster(scanner& text, const header& h) {
+  std::vector<std::uint8_t> samples = read_samples(h, [&] { return text.number(); });
+  if (text.peek() != EOF && !another_image_follows(text))
+    throw std::runtime_error(too_many_samples(h) + "; is its width or height wrong?");
+  return samples;
+}
+
+/// Any byte may be a sample, so only the file's length can show that the raster is out of place.
+inline std::vector<std::uint8_t> read_binary_raster(std::istream& in, scanner& text,
+                                                    const header& h) {
+  text.skip_comment();
+  std::ostringstream remainder;
+  remainder << in.rdbuf();
+  std::string_view rest = remainder.view();
+
+  // The format ends the header with one white-space character, but Windows programs write CRLF.
+  // That LF is a first sample of 10 only if the other line ends, or else the length, say so.
+  const auto row_bytes = static_cast<std::size_t>(h.row_samples() * h.sample_bytes());
+  const bool fits_format = rest.size() - 1 == row_bytes * static_cast<std::size_t>(h.height);
+  const bool crlf =
+      rest.starts_with("\r\n") && (text.saw_crlf || !(text.saw_bare_cr || fits_format));
+  rest.remove_prefix(std::min<std::size_t>(crlf ? 2 : 1, rest.size()));
+  const bool starts_with_space = rest.find_first_of(" \t\r\n") == 0;
+
+  std::vector<std::uint8_t> samples = read_samples(h, [&]() -> std::int64_t {
+    if (std::ssize(rest) < h.sample_bytes()) return -1;
+    std::int64_t value = 0;
+    for (std::int64_t i = 0; i < h.sample_bytes(); ++i, rest.remove_prefix(1))
+      value = value * 256 + static_cast<unsigned char>(rest.front());
+    return value;
+  });
+
+  // Editors add a final newline. It is let pass unless it could be the last sample.
+  const bool final_newline = rest == "\n" && row_bytes > 1 && !crlf && !starts_with_space;
+  if (rest.empty() || final_newline) return samples;
+  std::istringstream tail(std::string(rest.substr(0, 1 << 16)));
+  if (scanner after(tail); another_image_follows(after)) return samples;
+  throw std::runtime_error(too_many_samples(h) + ", by " + std::to_string(rest.size()) +
+                           (rest.size() == 1 ? " byte; " : " bytes; ") +
+                           (crlf                           ? "was the file saved as text?"
+                            : rest.size() % row_bytes == 0 ? "is its height wrong?"
+                            : starts_with_space ? "does the header end in extra white space?"
+                                                : "is its width or maxval wrong?"));
+}
+
+}  // namespace detail
+
+/// The first image in the stream. `per_pixel` is the memory that the caller will need besides.
+/// Throws `std::runtime_error`, with `name` and the cause.
+inline picture read(std::istream& in, const std::string& name,
+                    std::optional<memory_limit::footprint> per_pixel = {}) try {
+  using detail::require;
+  detail::scanner text(in);
+  for (const int byte_order_mark : {0xef, 0xbb, 0xbf}) {
+    if (in.peek() == byte_order_mark) in.get();
+  }
+  require(!in.bad(), "it cannot be read");
+  require(in.peek() != EOF, "it is empty");
+  require(in.peek() != 0x1f, "it is compressed; gunzip it");
+  require(in.peek() < 0xfe, "it is not a PGM or PPM file in ASCII; is it UTF-16 text, or a JPEG?");
+  text.peek();
+  const std::optional<detail::header> found = detail::read_header(text);
+  if (!found)
+    throw std::runtime_error("it is not a PGM or PPM file, which begins P2, P3, P5 or P6");
+  const detail::header& h = *found;
+  require(h.width > 0 && h.height > 0, "the width and height must be positive whole numbers");
+  require(h.maxval > 0 && h.maxval < 65536, "the maxval must be a whole number from 1 to 65535");
+
+  if (per_pixel) {
+    const double pixels = static_cast<double>(h.width) * static_cast<double>(h.height);
+    // The raster and the samples are both held, in containers that grow by doubling.
+    const auto reader_bytes = static_cast<double>(2 * h.channels * (h.sample_bytes() + 1));
+    memory_limit::require(
+        "a " + std::to_string(h.width) + "x" + std::to_string(h.height) + " image",
+        {pixels * (reader_bytes + per_pixel->host), pixels * per_pixel->device});
+  }
+  return {h.height, h.width, h.channels,
+          h.plain ? detail::read_plain_raster(text, h) : detail::read_binary_raster(in, text, h)};
+} catch (const std::runtime_error& cause) {
+  throw std::runtime_error(name + ": " + cause.what());
+}
+
+inline picture read(const std::string& path, memory_limit::footprint per_pixel = {}) {
   std::ifstream in(path, std::ios::binary);
   if (!in) throw std::runtime_error(path + " cannot be opened");
-  return read(in, path);
+  return read(in, path, per_pixel);
 }
 
 inline void write(const std::string& path, std::int64_t height, std::int64_t width,

@@ -2,12 +2,14 @@
 //
 // Finds the distance between every two nodes, by squaring the matrix of edge lengths in the
 // (min, +) semiring: each squaring doubles the number of edges that a path may have. A pattern's
-// edges have length 1. With no arguments it makes a grid of streets, and checks the result.
+// edges have length 1. In an array file, which is a dense adjacency matrix, zero or infinity means
+// that there is no edge. With no arguments it makes a grid graph, and checks the result.
 #include "matrix_market.hpp"
 
 #include <gridstride/gridstride.cuh>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <cstdio>
 #include <stdexcept>
@@ -20,11 +22,13 @@ using gs::index_t;
 namespace {
 
 std::vector<float> edge_lengths(const matrix_market::matrix& graph) {
-  std::vector<float> lengths(graph.dense_size(), INFINITY);
+  std::vector<float> lengths = graph.filled(INFINITY);
   const auto shorten = [&](index_t from, index_t to, double length) {
     float& known = lengths[static_cast<std::size_t>(from * graph.cols + to)];
     if (!(std::fabs(length) < 1e30))
       throw std::runtime_error("an edge is too long to be summed in float");
+    if (length != 0 && std::fabs(length) < FLT_MIN)
+      throw std::runtime_error("an edge is so short that float would take it for zero");
     known = std::min(known, static_cast<float>(length));
   };
   for (index_t node = 0; node < graph.rows; ++node) shorten(node, node, 0);
@@ -52,7 +56,7 @@ gs::device_buffer<float> all_distances(const matrix_market::matrix& graph) {
 
 constexpr index_t grid_side = 12;
 
-matrix_market::matrix streets() {
+matrix_market::matrix grid_graph() {
   matrix_market::matrix grid{grid_side * grid_side, grid_side * grid_side, {}};
   for (index_t node = 0; node < grid.rows; ++node) {
     if (node % grid_side > 0)
@@ -64,7 +68,7 @@ matrix_market::matrix streets() {
   return grid;
 }
 
-bool are_street_distances(const std::vector<float>& distances) {
+bool are_manhattan_distances(const std::vector<float>& distances) {
   constexpr index_t n = grid_side * grid_side;
   for (index_t from = 0; from < n; ++from) {
     for (index_t to = 0; to < n; ++to) {
@@ -81,7 +85,10 @@ bool are_street_distances(const std::vector<float>& distances) {
 
 int main(int argc, char** argv) try {
   if (argc > 2) throw std::runtime_error("usage: shortest_paths [GRAPH.mtx]");
-  const matrix_market::matrix graph = argc == 2 ? matrix_market::read_square(argv[1]) : streets();
+  const matrix_market::options as_graph{.per_element = {sizeof(float), 2 * sizeof(float)},
+                                        .skip_infinity = true};
+  const matrix_market::matrix graph =
+      argc == 2 ? matrix_market::read_square(argv[1], as_graph) : grid_graph();
   const gs::device_buffer<float> distances = all_distances(graph);
 
   const gs::span<const float> d = distances;
@@ -92,7 +99,7 @@ int main(int argc, char** argv) try {
   std::printf("%lld nodes, %lld pairs with no path\ndiameter %.9g\nsum of distances %.15g\n",
               static_cast<long long>(graph.rows), static_cast<long long>(gs::sum(missing)),
               gs::max_value(finite), gs::sum(finite));
-  if (argc == 1 && !are_street_distances(distances.to_host()))
+  if (argc == 1 && !are_manhattan_distances(distances.to_host()))
     throw std::runtime_error("the distances are wrong");
   return 0;
 } catch (const std::exception& failure) {
