@@ -30,6 +30,12 @@ void misuse([[maybe_unused]] gs::device_buffer<float>& buffer) {
   gs::sum<gs::tile<100, 4>>(buffer);
 #elif defined(MISUSE_TILE_RANK)
   gs::sum<gs::tile<32, 32, 8>>(buffer);
+#elif defined(MISUSE_TILE_ACROSS_LAYOUTS)
+  gs::copy<gs::tile<100, 4>>(gs::row_major(buffer, 2, 2), gs::col_major(buffer, 2, 2));
+#elif defined(MISUSE_TRANSPOSE_TILE_ACROSS_LAYOUTS)
+  gs::transpose<gs::tile<1024, 1024>>(gs::row_major(buffer, 2, 2), gs::col_major(buffer, 2, 2));
+#elif defined(MISUSE_IN_PLACE_TILE_OF_LARGE_ELEMENTS)
+  gs::transpose_in_place<gs::tile<8, 16>>(gs::row_major_view<huge>());
 #elif defined(MISUSE_COPY_LAYOUT)
   gs::copy_async(gs::row_major(buffer, 2, 2), gs::col_major(buffer, 2, 2));
 #elif defined(MISUSE_INTEGER_STREAM)

@@ -119,6 +119,27 @@ TEST_CASE("A view that cannot exist is refused, with its sizes") {
   CHECK_REFUSED(gs::extents(huge, huge, 2), "overflow");
 }
 
+TEST_CASE("A batch must fit in the span or buffer that its first matrix was made from") {
+  auto values = counting();
+  const gs::span sixteen{values.data(), 16};
+  const auto m = gs::row_major(sixteen, 4, 4);
+  CHECK_REFUSED(gs::batched(m, 3, 16), "batched", "3 matrices of 4x4", "stride 16", "16 elements");
+  CHECK_REFUSED(gs::batched(m, 2, 1), "do not fit");
+  CHECK_REFUSED(gs::batched(gs::col_major(sixteen, 2, 4), 2, 9), "do not fit");
+  CHECK_REFUSED(gs::batched(m.transposed(), 2, 1), "do not fit");
+  CHECK_REFUSED(gs::batched(gs::row_major_view<const int>(m), 2, 1), "do not fit");
+  CHECK_REFUSED(gs::batched(m.block(1, 1, 2, 2), 2, 6), "do not fit in 11 elements");
+  gs::device_buffer<int> buffer(16);
+  CHECK_REFUSED(gs::batched(gs::row_major(buffer, 2, 4), 3, 8), "do not fit");
+
+  CHECK(gs::batched(m.block(1, 1, 2, 2), 2, 5)[1](1, 1) == 15);  // the last row is not padded
+  CHECK(gs::batched(gs::row_major(sixteen, 2, 2), 4, 4).transposed()[3](0, 1) == 14);
+  CHECK(gs::batched(m, 1000, 0).count() == 1000);
+  CHECK(gs::batched(m, 1, 1000).count() == 1);
+  CHECK(gs::batched(m, 0, 1000).empty());
+  CHECK(gs::batched(m.block(0, 0, 0, 4), 9, 1000).empty());
+}
+
 TEST_CASE("The operators wrap integers and let NaN win") {
   CHECK(gs::plus{}(INT_MAX, 1) == INT_MIN);
   CHECK(gs::multiplies{}(std::uint16_t{65535}, std::uint16_t{65535}) == 1);

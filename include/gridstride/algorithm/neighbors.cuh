@@ -19,9 +19,9 @@ class neighbors {
   __device__ neighbors(const T* center, index_t z_stride, index_t y_stride, index_t x_stride)
       : center_(center), z_stride_(z_stride), y_stride_(y_stride), x_stride_(x_stride) {}
 
-  template <detail::integer... I>
-    requires(sizeof...(I) == Rank)
-  __device__ __forceinline__ const T& operator()(I... offsets) const {
+  template <detail::integer... Ints>
+    requires(sizeof...(Ints) == Rank)
+  __device__ __forceinline__ const T& operator()(Ints... offsets) const {
     const index_t strides[] = {z_stride_, y_stride_, x_stride_};
     int dimension = 3 - Rank;
     index_t place = 0;

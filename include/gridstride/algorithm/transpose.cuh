@@ -27,7 +27,9 @@ void transpose(const A& a, const B& b, const exec& on = {}) {
                   out.count(), " outputs");
   detail::require_output(call, out, in);
 
-  // Between opposite layouts the elements keep their order in memory.
+  // Between opposite layouts the elements keep their order in memory, so no tile is needed. One
+  // that could never work is refused all the same.
+  static_assert(detail::unskewed_tiling<typename B::value_type, Tile>::rows > 0);
   if constexpr (A::is_row_major == B::is_row_major) {
     detail::run_transpose<Tile>(call, detail::as_stored(in), detail::as_stored(out), on);
   } else if constexpr (stored_matrix<B>) {

@@ -15,52 +15,71 @@ class batched_view {
   using matrix_type = matrix_view<T, Layout>;
   static constexpr bool is_row_major = matrix_type::is_row_major;
 
-  /// Throws `argument_error` if `count` or `stride` is negative, or the whole overflows.
+  /// Throws `argument_error` if `count` or `stride` is negative, or the whole overflows or does not
+  /// fit in the span or buffer that `first` was made from.
   __host__ __device__ constexpr batched_view(matrix_type first, detail::any_index count,
                                              detail::any_index stride)
-      : first_(first), count_(count), stride_(stride) {
+      : first_{first.data(), first.rows(), first.cols(), first.ld()},
+        count_(count),
+        stride_(stride) {
     detail::require(count_ >= 0 && stride_ >= 0, "batched", "the count ", count_, " or the stride ",
                     stride_, " is negative");
-    const index_t one = detail::as_stored(first).rows() * first.ld();
+    const row_major_view<T> stored = detail::as_stored(first);
+    const index_t one = stored.rows() * stored.ld();
     detail::require(detail::fits(count_, stride_, one, detail::max_elements<T>), "batched", count_,
                     " matrices with stride ", stride_, " overflow 64 bits");
+    const index_t capacity = detail::matrix_capacity::of(first);
+    const index_t reach = one - stored.ld() + stored.cols();  // the last row is not padded
+    detail::require(empty() || detail::fits(count_ - 1, stride_, reach, capacity), "batched",
+                    count_, " matrices of ", rows(), "x", cols(), " with stride ", stride_,
+                    " do not fit in ", capacity, " elements");
   }
 
   template <detail::adds_const<T> U>
   __host__ __device__ constexpr batched_view(batched_view<U, Layout> other)
-      : first_(other.first()), count_(other.count()), stride_(other.stride()) {}
+      : batched_view(other.first(), other.count(), other.stride()) {}
 
-  [[nodiscard]] __host__ __device__ constexpr matrix_type first() const { return first_; }
+  [[nodiscard]] __host__ __device__ constexpr matrix_type first() const {
+    return {first_.data, first_.rows, first_.cols, first_.ld};
+  }
   [[nodiscard]] __host__ __device__ constexpr index_t count() const { return count_; }
   [[nodiscard]] __host__ __device__ constexpr index_t stride() const { return stride_; }
-  [[nodiscard]] __host__ __device__ constexpr index_t rows() const { return first_.rows(); }
-  [[nodiscard]] __host__ __device__ constexpr index_t cols() const { return first_.cols(); }
-  [[nodiscard]] __host__ __device__ constexpr extents<2> shape() const { return first_.shape(); }
+  [[nodiscard]] __host__ __device__ constexpr index_t rows() const { return first_.rows; }
+  [[nodiscard]] __host__ __device__ constexpr index_t cols() const { return first_.cols; }
+  [[nodiscard]] __host__ __device__ constexpr extents<2> shape() const { return first().shape(); }
   [[nodiscard]] __host__ __device__ constexpr bool empty() const {
-    return count_ == 0 || first_.empty();
+    return count_ == 0 || first().empty();
   }
 
   __host__ __device__ constexpr matrix_type operator[](detail::any_index i) const {
     detail::require(i >= 0 && i < count_, "batched", "there is no matrix ", i.value, " among ",
                     count_);
-    return {first_.data() + (first_.empty() ? 0 : i * stride_), rows(), cols(), first_.ld()};
+    return {first_.data + (first().empty() ? 0 : i * stride_), rows(), cols(), first_.ld};
   }
 
   /// Each matrix with its rows and columns exchanged. Nothing moves.
   [[nodiscard]] __host__ __device__ constexpr auto transposed() const {
     return batched_view < T, is_row_major
                                  ? layout::col_major
-                                 : layout::row_major > (first_.transposed(), count_, stride_);
+                                 : layout::row_major > (first().transposed(), count_, stride_);
   }
 
  private:
-  matrix_type first_;
+  // A `matrix_type` without its capacity, which only the constructor needs. Those 8 bytes in each
+  // operand would change how nvcc reads the parameters of the GEMM and GEMV kernels.
+  struct {
+    T* data;
+    index_t rows;
+    index_t cols;
+    index_t ld;
+  } first_;
   index_t count_;
   index_t stride_;
 };
 
 /// `count` matrices like `first` that start `stride` elements apart. A stride of 0 repeats an
-/// input.
+/// input. If `first` was made from a span or a buffer, throws `argument_error` unless all fit in
+/// it.
 template <element T, layout Layout>
 __host__ __device__ constexpr batched_view<T, Layout> batched(matrix_view<T, Layout> first,
                                                               detail::any_index count,

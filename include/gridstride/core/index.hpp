@@ -17,14 +17,14 @@ namespace detail {
 
 inline constexpr index_t max_index = INT64_MAX;
 
-template <class I>
-concept integer = std::integral<I> || (std::is_enum_v<I> && std::convertible_to<I, index_t>);
+template <class Int>
+concept integer = std::integral<Int> || (std::is_enum_v<Int> && std::convertible_to<Int, index_t>);
 
 /// A parameter that takes any integer type with no conversion warning. An unsigned value that is
 /// too large arrives negative, and is refused as such.
 struct any_index {
-  template <integer I>
-  __host__ __device__ constexpr any_index(I given) : value(static_cast<index_t>(given)) {}
+  template <integer Int>
+  __host__ __device__ constexpr any_index(Int given) : value(static_cast<index_t>(given)) {}
   __host__ __device__ constexpr operator index_t() const { return value; }
 
   index_t value;
@@ -88,9 +88,9 @@ class extents {
  public:
   static constexpr int rank = Rank;
 
-  template <detail::integer... I>
-    requires(sizeof...(I) == Rank)
-  __host__ __device__ constexpr explicit(Rank == 1) extents(I... sizes)
+  template <detail::integer... Ints>
+    requires(sizeof...(Ints) == Rank)
+  __host__ __device__ constexpr explicit(Rank == 1) extents(Ints... sizes)
       : sizes_{static_cast<index_t>(sizes)...} {
     index_t product = 1;
     for (const index_t n : sizes_) {
@@ -130,7 +130,7 @@ class extents {
   index_t sizes_[static_cast<std::size_t>(Rank)];
 };
 
-template <detail::integer... I>
-extents(I...) -> extents<static_cast<int>(sizeof...(I))>;
+template <detail::integer... Ints>
+extents(Ints...) -> extents<static_cast<int>(sizeof...(Ints))>;
 
 }  // namespace gridstride

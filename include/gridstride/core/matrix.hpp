@@ -11,6 +11,25 @@ namespace gridstride {
 
 enum class layout { row_major, col_major };
 
+namespace detail {
+
+/// A matrix that is made from a span or a buffer remembers how many elements that has from
+/// `data()` on, so that `batched` can check that further matrices fit. Kernels never read it.
+struct matrix_capacity {
+  template <class M>
+  __host__ __device__ static constexpr index_t of(const M& m) {
+    return m.capacity_;
+  }
+
+  template <class M>
+  __host__ __device__ static constexpr M with(M m, index_t capacity) {
+    m.capacity_ = capacity;
+    return m;
+  }
+};
+
+}  // namespace detail
+
 /// A matrix whose rows (`row_major`) or columns are contiguous and start `ld()` elements apart.
 template <element T, layout Layout>
 class matrix_view {
@@ -40,7 +59,11 @@ class matrix_view {
 
   template <detail::adds_const<T> U>
   __host__ __device__ constexpr matrix_view(matrix_view<U, Layout> other)
-      : data_(other.data()), rows_(other.rows()), cols_(other.cols()), ld_(other.ld()) {}
+      : data_(other.data()),
+        rows_(other.rows()),
+        cols_(other.cols()),
+        ld_(other.ld()),
+        capacity_(detail::matrix_capacity::of(other)) {}
 
   [[nodiscard]] __host__ __device__ constexpr T* data() const { return data_; }
   [[nodiscard]] __host__ __device__ constexpr index_t rows() const { return rows_; }
@@ -79,7 +102,7 @@ class matrix_view {
 
   /// The same elements with rows and columns exchanged. Nothing moves.
   [[nodiscard]] __host__ __device__ constexpr transposed_type transposed() const {
-    return {data_, cols_, rows_, ld_};
+    return detail::matrix_capacity::with(transposed_type(data_, cols_, rows_, ld_), capacity_);
   }
 
   /// The `rows` by `cols` part whose first element is `(r, c)`. Throws unless it lies inside.
@@ -91,10 +114,14 @@ class matrix_view {
         r >= 0 && c >= 0 && rows >= 0 && cols >= 0 && rows <= rows_ - r && cols <= cols_ - c,
         "block", rows.value, "x", cols.value, " at (", r.value, ", ", c.value, ") is not inside ",
         rows_, "x", cols_);
-    return {start(r, c, rows == 0 || cols == 0), rows, cols, ld_};
+    T* const first = start(r, c, rows == 0 || cols == 0);
+    return detail::matrix_capacity::with(matrix_view(first, rows, cols, ld_),
+                                         capacity_ - (first - data_));
   }
 
  private:
+  friend detail::matrix_capacity;
+
   // An empty part may start past the end of the allocation, where no pointer may point.
   [[nodiscard]] __host__ __device__ constexpr T* start(index_t r, index_t c,
                                                        [[maybe_unused]] bool is_empty) const {
@@ -108,6 +135,7 @@ class matrix_view {
   index_t rows_ = 0;
   index_t cols_ = 0;
   index_t ld_ = 0;
+  index_t capacity_ = detail::max_index;  // unknown, for a matrix that is made from a pointer
 };
 
 template <class T>
@@ -181,7 +209,7 @@ __host__ __device__ constexpr matrix_view<T, L> matrix_in(span<T> storage, index
   require(rows <= 0 || cols <= 0 || ld < 0 || fits(outer - 1, ld, inner, storage.size()),
           by_rows ? "row_major" : "col_major", rows, "x", cols, " with leading dimension ", ld,
           " does not fit in ", storage.size(), " elements");
-  return {storage.data(), rows, cols, ld};
+  return matrix_capacity::with(matrix_view<T, L>(storage.data(), rows, cols, ld), storage.size());
 }
 
 }  // namespace detail

@@ -12,6 +12,13 @@
 namespace gridstride {
 namespace detail {
 
+/// An output may widen the type of the `Operands`, but never takes away their sign.
+template <class Operands, class Out>
+struct widened : std::common_type<Operands, Out> {};
+template <std::signed_integral Operands, class Out>
+  requires loses_sign<Operands, Out>
+struct widened<Operands, Out> : std::make_signed<std::common_type_t<Operands, Out>> {};
+
 template <class T, class Init, class Out>
 struct accumulator {
   using type = Init;
@@ -19,14 +26,22 @@ struct accumulator {
 template <number T, number Init, class Out>
 struct accumulator<T, Init, Out> {
   using out = std::conditional_t<number<Out>, Out, Init>;
-  using common = std::common_type_t<scalar_t<T>, scalar_t<Init>, scalar_t<out>>;
+  using operands = std::common_type_t<scalar_t<T>, scalar_t<Init>>;
+  using common = typename widened<operands, scalar_t<out>>::type;
   using type = typename complex_if_any<common, T, Init, out>::type;
 };
+
+/// The type in which two numbers are combined as equals: their common type, but 64 signed bits
+/// where that would turn a negative integer into a large positive one.
+template <class A, class B>
+using common_number_t =
+    std::conditional_t<loses_sign<A, B>, std::int64_t, typename accumulator<A, B, B>::type>;
 
 }  // namespace detail
 
 /// The type in which elements of `T` are combined, starting from an `Init`, for an `Out`. For
-/// numbers it is their common type, with `float` standing for 16-bit floats; otherwise `Init`.
+/// numbers it is their common type, with `float` standing for 16-bit floats, except that an
+/// unsigned `Out` does not make it unsigned. For other types it is `Init`.
 template <class T, class Init = T, class Out = Init>
 using accumulator_t = typename detail::accumulator<std::remove_cv_t<T>, std::remove_cv_t<Init>,
                                                    std::remove_cv_t<Out>>::type;
@@ -39,9 +54,9 @@ using sum_t = std::conditional_t<
                        std::uint64_t, std::int64_t>,
     accumulator_t<T>>;
 
-/// The type of `dot` over elements of `X` and `Y`.
+/// The type of `dot` over elements of `X` and `Y`. For integers it is signed if either is.
 template <class X, class Y>
-using dot_t = sum_t<accumulator_t<X, Y>>;
+using dot_t = sum_t<detail::common_number_t<std::remove_cv_t<X>, std::remove_cv_t<Y>>>;
 
 /// The type of `norm2` over elements of `T`: `double` for integers, and otherwise a real float.
 template <class T>

@@ -5,12 +5,13 @@
 #include <gridstride/core/number.hpp>
 
 #include <concepts>
+#include <cstdint>
 #include <type_traits>
 
 namespace gridstride {
 namespace detail {
 
-/// Applies `Op` to two operands of one type, or to two numbers in their common type.
+/// Applies `Op` to two operands of one type, or to two numbers in their `common_number_t`.
 template <class Op>
 struct binary_operator {
   template <class T>
@@ -20,8 +21,10 @@ struct binary_operator {
 
   template <number A, number B>
     requires(!std::same_as<A, B>)
-  __host__ __device__ constexpr accumulator_t<A, B> operator()(const A& a, const B& b) const {
-    return Op::apply(convert<accumulator_t<A, B>>(a), convert<accumulator_t<A, B>>(b));
+  __host__ __device__ constexpr auto operator()(const A& a, const B& b) const {
+    if constexpr (loses_sign<A, B> && requires { Op::apply_mixed_signs(a, b); })
+      return Op::apply_mixed_signs(a, b);
+    else return Op::apply(convert<common_number_t<A, B>>(a), convert<common_number_t<A, B>>(b));
   }
 };
 
@@ -44,6 +47,22 @@ struct extreme_op {
   template <class T>
   __host__ __device__ static constexpr T apply(const T& a, const T& b) {
     return beats<Largest>(b, a) ? b : a;
+  }
+
+  /// No type holds every `int64_t` and every `uint64_t`. But their maximum always fits the unsigned
+  /// type, and their minimum the signed one.
+  template <std::signed_integral Signed, std::unsigned_integral Unsigned>
+    requires(sizeof(Unsigned) == 8)
+  __host__ __device__ static constexpr auto apply_mixed_signs(Signed a, Unsigned b) {
+    const bool a_is_less = a < 0 || static_cast<Unsigned>(a) < b;
+    if constexpr (Largest) return a_is_less ? b : static_cast<Unsigned>(a);
+    else return a_is_less ? std::int64_t{a} : static_cast<std::int64_t>(b);
+  }
+
+  template <std::unsigned_integral Unsigned, std::signed_integral Signed>
+    requires(sizeof(Unsigned) == 8)
+  __host__ __device__ static constexpr auto apply_mixed_signs(Unsigned a, Signed b) {
+    return apply_mixed_signs(b, a);
   }
 };
 

@@ -66,8 +66,8 @@ class span {
   index_t size_ = 0;
 };
 
-template <class T, detail::integer I>
-span(T*, I) -> span<T>;
+template <class T, detail::integer Int>
+span(T*, Int) -> span<T>;
 
 /// `size` elements that lie `stride` elements apart. The stride may be negative, or zero to repeat
 /// an input.

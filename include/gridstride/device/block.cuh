@@ -1,6 +1,7 @@
 // Reductions and scans across a block of any size and shape. Every thread calls them. They act as
 // barriers and may be called back to back. Operands keep the order of linear thread rank, and are
-// never padding. Give `Threads` where the block's size is known: it must then be exact.
+// never padding. Give `Threads` where the block's size is known: a block of another size then
+// traps.
 #pragma once
 
 #include <gridstride/device/detail/warp_totals.cuh>
@@ -13,6 +14,7 @@ namespace gridstride {
 /// The fold of the block's values with the associative `op`, in every thread.
 template <int Threads = detail::any_block_size, element T, device_callable Op>
 __device__ T block_reduce(T v, Op op) {
+  detail::require_block_size<Threads>("block_reduce");
   const detail::warp_context warp = detail::this_warp<Threads>();
   const int warps = detail::ceil_div(detail::block_size<Threads>(), warp_size);
   T* const results = detail::warp_slots<T>();
@@ -29,6 +31,7 @@ __device__ T block_reduce(T v, Op op) {
 /// The fold of the values from thread 0 to this one.
 template <int Threads = detail::any_block_size, element T, device_callable Op>
 __device__ T block_inclusive_scan(T v, Op op) {
+  detail::require_block_size<Threads>("block_inclusive_scan");
   const detail::warp_context warp = detail::this_warp<Threads>();
   v = warp.scan(v, warp.size, op);
   const T* const before = detail::scan_warps<Threads>(warp, v, op);
@@ -39,6 +42,7 @@ __device__ T block_inclusive_scan(T v, Op op) {
 template <int Threads = detail::any_block_size, element T, detail::converts_to<T> Init,
           device_callable Op>
 __device__ T block_exclusive_scan(T v, const Init& init, Op op) {
+  detail::require_block_size<Threads>("block_exclusive_scan");
   const detail::warp_context warp = detail::this_warp<Threads>();
   v = warp.scan(v, warp.size, op);
   const T* const before = detail::scan_warps<Threads>(warp, v, op);

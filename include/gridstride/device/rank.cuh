@@ -23,6 +23,17 @@ __device__ __forceinline__ int block_size() {
   else return static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
 }
 
+/// Ends the kernel if the block does not have the `Threads` that its caller promised. The emulator
+/// says why; a GPU can only trap.
+template <int Threads>
+__device__ __forceinline__ void require_block_size([[maybe_unused]] const char* call) {
+  if constexpr (Threads != any_block_size) {
+    require(block_size() == Threads, call, "the block has ", block_size(), " threads, not the ",
+            Threads, " given as the template argument");
+    if (block_size() != Threads) __trap();
+  }
+}
+
 __device__ __forceinline__ int thread_rank() {
   return static_cast<int>((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x);
 }

@@ -50,6 +50,7 @@ template <int Threads = detail::any_block_size, class T, int Rows, int Cols, mat
           detail::converts_to<T> Fill = T>
 __device__ void load_tile(shared_tile<T, Rows, Cols>& t, const M& m, detail::any_index r0,
                           detail::any_index c0, const Fill& fill = Fill{}) {
+  detail::require_block_size<Threads>("load_tile");
   __syncthreads();
   detail::for_each_cell<Rows, Cols, detail::runs_along_rows<M>, Threads>(
       detail::thread_rank(), [&](int r, int c) {
@@ -65,6 +66,7 @@ template <int Threads = detail::any_block_size, class T, int Rows, int Cols, sto
 __device__ void store_tile(const shared_tile<T, Rows, Cols>& t, const M& m, detail::any_index r0,
                            detail::any_index c0) {
   detail::require_writable<M>();
+  detail::require_block_size<Threads>("store_tile");
   __syncthreads();
   detail::for_each_cell<Rows, Cols, M::is_row_major, Threads>(
       detail::thread_rank(), [&](int r, int c) {

@@ -29,6 +29,10 @@ struct elementwise_tuning {
   using type = std::conditional_t<vector_bytes >= 32, tile<256, width>, tile<512, 2 * width>>;
 };
 
+template <class Tile, class... Views>
+using elementwise_tiling =
+    linear_tiling<tile_or_t<Tile, typename elementwise_tuning<Views...>::type>>;
+
 /// Whole tiles are vectorized, and start after a `head` of elements that aligns the output. The
 /// head and the tail make up the `remainder`, which extra blocks take at one element a thread.
 template <class Tiling>
@@ -112,7 +116,7 @@ inline constexpr bool may_flatten<matrix_view<T, L>, matrix_view<U, L>> = true;
 template <class Tile, class Op, class Out, class... Ins>
 void run_elementwise(const char* call, const exec& on, const Op& op, const Out& out,
                      const Ins&... ins) {
-  using tiling = linear_tiling<tile_or_t<Tile, typename elementwise_tuning<Ins..., Out>::type>>;
+  using tiling = elementwise_tiling<Tile, Ins..., Out>;
   constexpr int width =
       vector_width<tiling::items, typename Ins::value_type..., typename Out::value_type>;
   if (out.empty()) return;

@@ -77,6 +77,8 @@ namespace GRIDSTRIDE_DETAIL_PER_TU {
 template <class Tile, class F, class Out, class... Ins>
 void run_map(const char* call, const exec& on, const F& f, const Out& out, const Ins&... ins) {
   if constexpr (sizeof...(Ins) == 1 && (opposite_layouts<Ins, Out> && ...)) {
+    // That kernel has tiles of its own, but a tile that is wrong for one layout is wrong for all.
+    static_assert(elementwise_tiling<Tile, Ins..., Out>::size > 0);
     run_transposing<default_tile>(call, as_stored(as_input(as_batch(ins)))...,
                                   as_stored(as_batch(out)), f, on);
   } else {

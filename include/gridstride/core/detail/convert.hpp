@@ -21,8 +21,33 @@ struct bound_for {
   Real value;
 };
 
-/// `static_cast`, but by way of `float` for 16-bit floats, whose own conversions a program may have
-/// switched off (PyTorch does).
+/// Rounds toward zero and saturates, and NaN gives 0. A bare cast is undefined out of range, and
+/// what it gives differs between CPUs and GPUs, and on a GPU between types.
+template <std::integral Int, std::floating_point Real>
+__host__ __device__ constexpr Int saturating_cast(Real x) {
+#ifdef __CUDA_ARCH__
+  // From float to 32 bits, `cvt` follows this rule by itself. With 64 bits on either side it does
+  // not turn NaN into 0.
+  if constexpr (std::same_as<Real, float> && sizeof(Int) <= 4) {
+    if (!__builtin_is_constant_evaluated()) {
+      if constexpr (std::is_signed_v<Int>)
+        return static_cast<Int>(
+            greater(lesser(__float2int_rz(x), max_integer<Int>), min_integer<Int>));
+      else return static_cast<Int>(lesser(__float2uint_rz(x), max_integer<Int>));
+    }
+  }
+#endif
+  // Both bounds are zero or a power of two, so `Real` holds them exactly.
+  constexpr auto lowest = static_cast<Real>(min_integer<Int>);
+  constexpr Int half_range = max_integer<Int> / 2 + 1;
+  constexpr Real past_highest = 2 * static_cast<Real>(half_range);
+  const auto in_range = static_cast<Int>(x > lowest && x < past_highest ? x : 0);
+  return x >= past_highest ? max_integer<Int> : x <= lowest ? min_integer<Int> : in_range;
+}
+
+/// The library's one rule of conversion: `static_cast`, except that a float saturates as an
+/// integer. 16-bit floats go by way of `float`, since a program may have switched off their own
+/// conversions (PyTorch does).
 template <class To, class From>
 __host__ __device__ constexpr To convert(const From& x) {
   if constexpr (std::same_as<To, From>) {
@@ -48,6 +73,8 @@ __host__ __device__ constexpr To convert(const From& x) {
   } else if constexpr (complex_number<To> && complex_number<From>) {
     using part = typename To::value_type;
     return To(static_cast<part>(x.real()), static_cast<part>(x.imag()));
+  } else if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
+    return saturating_cast<To>(x);
   } else {
     return static_cast<To>(x);
   }

@@ -19,6 +19,19 @@ concept real_number = std::is_arithmetic_v<T> || float16<T>;
 template <class T>
 concept number = real_number<T> || complex_number<T>;
 
+/// The limits of an integer type, in a form that device code can read.
+template <std::integral T>
+inline constexpr T max_integer =
+    static_cast<T>(static_cast<std::make_unsigned_t<T>>(-1) >> (std::is_signed_v<T> ? 1 : 0));
+template <std::integral T>
+inline constexpr T min_integer = static_cast<T>(~max_integer<T>);
+
+/// Whether the common type of two integers of up to 64 bits is unsigned, although one is signed.
+template <class A, class B>
+concept loses_sign =
+    std::integral<A> && std::integral<B> && (std::is_signed_v<A> || std::is_signed_v<B>) &&
+    std::is_unsigned_v<std::common_type_t<A, B>> && sizeof(std::common_type_t<A, B>) <= 8;
+
 /// Maps a float to an integer with the same order, so that adjacent floats differ by one. Both
 /// zeros have the same rank, and each NaN lies beyond the infinity of its sign.
 template <class T>
@@ -52,10 +65,10 @@ struct complex_if_any {
 };
 template <class Scalar, class T, class... Ts>
 struct complex_if_any<Scalar, T, Ts...> : complex_if_any<Scalar, Ts...> {};
-template <class Scalar, template <class> class Complex, class Part, class... Ts>
-  requires complex_number<Complex<Part>>
-struct complex_if_any<Scalar, Complex<Part>, Ts...> {
-  using type = Complex<Scalar>;
+template <class Scalar, template <class> class ComplexOf, class Part, class... Ts>
+  requires complex_number<ComplexOf<Part>>
+struct complex_if_any<Scalar, ComplexOf<Part>, Ts...> {
+  using type = ComplexOf<Scalar>;
 };
 
 }  // namespace gridstride::detail

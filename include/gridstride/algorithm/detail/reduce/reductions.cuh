@@ -57,6 +57,26 @@ struct dot_reduction : fold_reduction<Acc, plus, false> {
   }
 };
 
+/// `init` plus the sum of integers, or of their products, rounded once to `Real`. It adds in 128
+/// bits, because a floating result can hold totals that would overflow 64.
+template <std::floating_point Real, bool Signed>
+struct wide_sum_reduction {
+  __extension__ using accumulator = unsigned __int128;  // which wraps, as two's complement does
+  __extension__ using total_type = std::conditional_t<Signed, __int128, accumulator>;
+  static constexpr bool commutative = true;
+
+  template <class... Ints>
+  __device__ accumulator lift(index_t /*i*/, const Ints&... factors) const {
+    return (static_cast<accumulator>(factors) * ...);
+  }
+  __device__ accumulator operator()(accumulator a, accumulator b) const { return a + b; }
+  [[nodiscard]] __device__ Real finish(accumulator total = 0) const {
+    return static_cast<Real>(static_cast<total_type>(init + total));
+  }
+
+  accumulator init = 0;
+};
+
 /// The first least element, or the first greatest if `Largest`.
 template <class T, bool Largest>
 struct arg_extreme_reduction {

@@ -53,12 +53,12 @@ __global__ void swap_across_diagonal_kernel(row_major_batch<T> m) {
 template <class Tile, class T>
 void run_transpose_in_place(const char* call, row_major_batch<T> all, const exec& on) {
   using tuning = transpose_tuning<T>;
+  using tiling = unskewed_tiling<T, Tile>;
+  static_assert(tiling::rows == tiling::cols,
+                "gridstride: a transpose in place needs a square tile");
   if (all.empty()) return;
 
-  if constexpr (!tuning::direct && alignof(T) <= arch::dynamic_shared_alignment) {
-    using tiling = transpose_tiling<T, tile_or_t<Tile, typename tuning::type>, tuning::threads, 0>;
-    static_assert(tiling::rows == tiling::cols,
-                  "gridstride: a transpose in place needs a square tile");
+  if constexpr (is_staged<T>) {
     if (2 * all.rows() > tiling::rows) {  // a smaller matrix would leave most of a block idle
       const index_t count = ceil_div(all.rows(), tiling::rows);
       const extents pairs{all.count(), ceil_div(count, 2), count + 1};

@@ -17,6 +17,11 @@
 
 namespace gridstride::detail {
 
+/// Whether elements of `T` pass through shared memory. Those that do not are not tiled at all.
+template <class T>
+inline constexpr bool is_staged =
+    !transpose_tuning<T>::direct && alignof(T) <= arch::dynamic_shared_alignment;
+
 template <class T, class Tile, int Threads, int Skew>
 struct transpose_tiling;
 
@@ -30,7 +35,7 @@ struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
   static constexpr int skew = Skew;
 
   using storage = shared_tile<T, Rows + Skew, Cols>;
-  static_assert(sizeof(storage) <= (227 << 10),
+  static_assert(!is_staged<T> || sizeof(storage) <= (227 << 10),
                 "gridstride: this transpose tile needs more shared memory than any GPU has");
 
   /// Consecutive blocks follow a row of the output, so that their writes are adjacent.
@@ -38,6 +43,10 @@ struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
     return {batches, ceil_div(in_cols, Cols), ceil_div(in_rows + greater(Skew - 1, 0), Rows)};
   }
 };
+
+template <class T, class Tile>
+using unskewed_tiling = transpose_tiling<T, tile_or_t<Tile, typename transpose_tuning<T>::type>,
+                                         transpose_tuning<T>::threads, 0>;
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
@@ -106,12 +115,12 @@ void run_transposing(const char* call, row_major_batch<const T> in, row_major_ba
   using shape = tile_or_t<Tile, typename tuning::type>;
   if (out.empty()) return;
 
-  if constexpr (tuning::direct || alignof(T) > arch::dynamic_shared_alignment) {
+  if constexpr (!is_staged<T>) {
     const index_t blocks =
         ceil_div(extents{out.count(), out.rows(), out.cols()}.size(), tuning::threads);
     enqueue(call, direct_transposing_kernel<T, U, F>, blocks, tuning::threads, 0, on, in, out, f);
   } else {
-    using plain = transpose_tiling<T, shape, tuning::threads, 0>;
+    using plain = unskewed_tiling<T, Tile>;
     constexpr int per_sector = static_cast<int>(tuning::sector_bytes / sizeof(U));
     if constexpr (is_power_of_two(size_of<U>) && per_sector > 1 &&
                   plain::rows % greater(per_sector, 1) == 0 &&

@@ -14,9 +14,9 @@ namespace gridstride::detail {
 /// A braced list or a host range of integers.
 class axis_order {
  public:
-  template <integer... I>
-    requires(sizeof...(I) <= max_axes)
-  axis_order(I... axes) : axes_{static_cast<index_t>(axes)...}, size_(sizeof...(I)) {}
+  template <integer... Ints>
+    requires(sizeof...(Ints) <= max_axes)
+  axis_order(Ints... axes) : axes_{static_cast<index_t>(axes)...}, size_(sizeof...(Ints)) {}
 
   template <host_range R>
     requires integer<std::remove_cv_t<host_element_t<const R>>>
