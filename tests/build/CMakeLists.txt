@@ -51,16 +51,6 @@ foreach(order "portable;native;twin" "native;twin;portable")
   add_test(NAME build.mixed_${first}_first COMMAND mixed_${first}_first)
 endforeach()
 
-find_path(GRIDSTRIDE_NVTX_DIR nvtx3/nvToolsExt.h HINTS ${GRIDSTRIDE_CUDA_INCLUDE_DIR} NO_DEFAULT_PATH)
-if(GRIDSTRIDE_NVTX_DIR)
-  add_executable(nvtx_ranges nvtx.cu)
-  gridstride_develop(nvtx_ranges)
-  target_link_libraries(nvtx_ranges PRIVATE ${CMAKE_DL_LIBS})
-  add_test(NAME build.nvtx COMMAND nvtx_ranges)
-else()
-  gridstride_skip(build.nvtx "the toolkit has no NVTX headers")
-endif()
-
 if(GRIDSTRIDE_BACKEND STREQUAL emulator)
   # The context switch of processors for which there is no assembly.
   add_executable(ucontext_sum sum.cu)

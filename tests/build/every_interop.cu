@@ -20,6 +20,13 @@ void on_cub(gs::span<std::uint8_t> keys, gs::span<int> numbers, gs::span<__half>
   gs::histogram(halves, numbers, 0, 1);
 }
 
+struct label {
+  __host__ __device__ bool operator==(const label& other) const { return id == other.id; }
+  int id;
+};
+
+void on_structs(gs::span<label> labels, gs::strided_view<label> out) { gs::unique(labels, out); }
+
 gs::pinned_buffer<__half> ones() { return gs::pinned_buffer<__half>(4, 1); }
 
 void with_thrust(thrust::device_vector<__nv_bfloat16>& vector, gs::strided_view<int> numbers) {

@@ -12,6 +12,8 @@ TEST_CASE("DLPack tensors become views") { SKIP("needs DLPack's header"); }
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <span>
+
 #include <complex>
 #include <cstdint>
 #include <utility>
@@ -166,6 +168,11 @@ TEST_CASE("a view is lent as a DLPack tensor") {
   CHECK(gs::to_dlpack(gs::view_of(pinned))->dl_tensor.device.device_type == kDLCUDAHost);
   float ordinary[4] = {};
   CHECK(gs::to_dlpack(gs::span(ordinary, 4))->dl_tensor.device.device_type == kDLCPU);
+
+  std::vector<float> host(100000);
+  const auto first_half = gs::pin(std::span(host).first(50000));
+  CHECK(gs::to_dlpack(gs::span(host.data(), 50000))->dl_tensor.device.device_type == kDLCUDAHost);
+  CHECK(gs::to_dlpack(gs::span(host.data(), 100000))->dl_tensor.device.device_type == kDLCPU);
 }
 
 TEST_CASE("a DLPack tensor takes over a buffer, and its deleter frees it") {

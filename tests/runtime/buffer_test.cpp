@@ -1,4 +1,5 @@
 // A plain .cpp file: host code owns buffers without nvcc.
+#include "support/calls.hpp"
 #include "support/data.hpp"
 #include "support/resource.hpp"
 
@@ -7,8 +8,11 @@
 #include <gridstride/runtime/pinned_buffer.hpp>
 
 #include <array>
+#include <chrono>
+#include <future>
 #include <optional>
 #include <span>
+#include <thread>
 
 namespace {
 
@@ -143,4 +147,42 @@ TEST_CASE("Events order streams and measure time") {
   CHECK(gs::to_host(buffer.span(), consumer).back() == 3);
   CHECK(gs::elapsed_ms(start, filled) > 0);
   CHECK_THROWS_AS(gs::elapsed_ms(start, gs::event()), gs::cuda_error);
+}
+
+TEST_CASE("A buffer on one thread's own default stream can be used by another thread") {
+  using buffer = gs::device_buffer<int>;
+  const auto made_here = [] {
+    buffer late(3, cudaStreamPerThread);
+    const auto pause = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
+    if (!gs::emulated) gs::check(cudaLaunchHostFunc(cudaStreamPerThread, pause, nullptr));
+    gs::check(cudaMemsetAsync(late.data(), 0xff, late.size_bytes(), cudaStreamPerThread));
+    return late;
+  };
+  const auto elsewhere = [](const auto& work) {
+    return std::async(std::launch::async, work).get();
+  };
+  const auto read = [](const buffer& b) { return b.to_host(); };
+  const auto read_on_own = [](const buffer& b) { return b.to_host(cudaStreamPerThread); };
+  const auto read_clone = [](const buffer& b) { return b.clone().to_host(); };
+  for (const auto use : {+read, +read_on_own, +read_clone}) {
+    const buffer late = made_here();
+    CHECK(elsewhere([&] { return use(late); }) == std::vector{-1, -1, -1});
+#ifdef GRIDSTRIDE_EMULATE  // where work is never late, so the wait itself is checked
+    const auto here = [&](const auto& watch) { watch([&] { use(late); }); };
+    CHECK_FALSE(test::makes_call("cudaDeviceSynchronize", here));
+    CHECK(elsewhere([&] { return test::makes_call("cudaDeviceSynchronize", here); }));
+#endif
+  }
+#ifdef GRIDSTRIDE_EMULATE
+  CHECK(test::makes_call("cudaDeviceSynchronize", [&](const auto& watch) {
+    buffer late = elsewhere(made_here);
+    watch([&] { late = {}; });
+  }));
+#endif
+}
+
+TEST_CASE("An exec gives back the stream that it was given") {
+  CHECK(gs::exec().stream() == nullptr);
+  CHECK(gs::exec(cudaStream_t{}).stream() == nullptr);
+  CHECK(gs::exec(cudaStreamPerThread).stream() == cudaStreamPerThread);
 }

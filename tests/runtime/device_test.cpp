@@ -3,6 +3,7 @@
 
 #include <gridstride/runtime/copy.hpp>
 #include <gridstride/runtime/device_buffer.hpp>
+#include <gridstride/runtime/graph.hpp>
 
 namespace {
 
@@ -93,4 +94,6 @@ TEST_CASE("Ranges and matrices are copied between devices") {
   gs::copy_async(near, far, stream);
   gs::copy_async(gs::row_major(near, 2, 2, 4), gs::row_major(far, 2, 2, 3), stream);
   CHECK_THAT(far, test::equals({1, 2, 3, 5, 6, 6}));
+  CHECK_REFUSED(gs::graph::capture(stream, [&] { gs::copy_async(near, far, stream); }),
+                "copy_async", "cannot capture", "device 0 to device 1");
 }

@@ -5,6 +5,7 @@
 #include <gridstride/linalg/axpy.cuh>
 #include <gridstride/runtime/event.hpp>
 #include <gridstride/runtime/graph.hpp>
+#include <gridstride/runtime/managed_buffer.hpp>
 
 #include <stdexcept>
 
@@ -48,4 +49,21 @@ TEST_CASE("A capture that fails leaves its stream usable") {
                   }),
                   std::domain_error);
   CHECK(gs::sum(ones, stream) == 50000);
+}
+
+TEST_CASE("What CUDA cannot capture is refused with the reason, and the capture goes on") {
+  const gs::stream stream;
+  gs::device_buffer<int> values(3);
+  const gs::managed_buffer<int> managed(3);
+  const gs::graph inner = gs::graph::capture(stream, [&] { gs::fill(values, 1, stream); });
+  const gs::graph outer = gs::graph::capture(stream, [&] {
+    CHECK_REFUSED(inner.launch(stream), "graph::launch", "cannot capture");
+    if (gs::detail::device_attribute(cudaDevAttrConcurrentManagedAccess) != 0) {
+      CHECK_REFUSED(managed.prefetch(stream), "prefetch", "cannot capture");
+      CHECK_REFUSED(managed.prefetch_to_host(stream), "prefetch", "cannot capture");
+    }
+    gs::fill(values, 2, stream);
+  });
+  outer.launch(stream);
+  CHECK_THAT(values, test::equals({2, 2, 2}));
 }

@@ -22,6 +22,11 @@ __global__ void last_shared(int count, gs::span<int> out) {
   if (threadIdx.x == 0) out[0] = shared[count - 1];
 }
 
+template <class T>
+__global__ void store(T value, T* out) {
+  *out = value;
+}
+
 }  // namespace
 
 TEST_CASE("launch converts sizes and arguments") {
@@ -55,6 +60,27 @@ TEST_CASE("An impossible launch is refused before it runs") {
   CHECK_REFUSED(gs::launch(last_shared, {.shared_bytes = 4}, index_t{1} << 31, out), "2147483648",
                 "4-byte");
   CHECK(out.to_host()[0] == 7);
+}
+
+TEST_CASE("launch refuses a number that its integer parameter cannot hold") {
+  const auto passed_as = []<class T>(T /*type*/, auto argument) {
+    gs::device_buffer<T> out(1);
+    gs::launch(store<T>, {}, argument, out.data());
+    return out.to_host()[0];
+  };
+  enum wide : std::int64_t { five = 5, huge = std::int64_t{1} << 40 };
+  CHECK_REFUSED(passed_as(0, 3e9), "launch", "3000000000", "4-byte");
+  CHECK_REFUSED(passed_as(0, 0x1p31F), "2147483648");
+  CHECK_REFUSED(passed_as(0, -0x1p31 - 1), "-2147483649");
+  CHECK_REFUSED(passed_as(0, NAN), "nan");
+  CHECK_REFUSED(passed_as(0, huge), "1099511627776");
+  CHECK_REFUSED(passed_as(std::uint64_t{}, -1.0), "-1", "8-byte");
+  CHECK_REFUSED(passed_as(std::uint64_t{}, 0x1p64), "18446744073709551616");
+  CHECK(passed_as(0, 0x1p31 - 0.5) == INT_MAX);
+  CHECK(passed_as(0, -0x1p31F) == INT_MIN);
+  CHECK(passed_as(0, five) == 5);
+  CHECK(passed_as(std::uint64_t{}, -0.5) == 0);
+  CHECK(passed_as(std::uint64_t{}, 0x1p63) == std::uint64_t{1} << 63);
 }
 
 TEST_CASE("Two host threads opt in to different amounts of shared memory") {

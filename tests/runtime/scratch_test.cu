@@ -3,6 +3,7 @@
 
 #include <gridstride/algorithm/copy.cuh>
 #include <gridstride/algorithm/reduce.cuh>
+#include <gridstride/algorithm/scan.cuh>
 #include <gridstride/algorithm/transpose.cuh>
 
 #include <thread>
@@ -75,3 +76,27 @@ TEST_CASE("Host threads reduce at once on one stream", "[many]") {
   for (std::thread& thread : threads) thread.join();
   CHECK(totals == std::vector<index_t>{300000, 299990, 299980, 299970});
 }
+
+#ifdef GRIDSTRIDE_EMULATE  // on a GPU, a fault ends the context
+TEST_CASE("Sums and scans are right after one whose kernel faulted") {
+  constexpr index_t n = 100000;
+  const gs::device_buffer<int> ones(n, 1);
+  gs::device_buffer<int> out(n);
+  for (const index_t faulty : {index_t{0}, n / 2, n - 1}) {
+    const auto bad = gs::computed<int>(n, [=] __device__(index_t i) {
+      if (i == faulty) __trap();
+      return 1000;
+    });
+    for (const bool in_scan : {false, true}) {
+      CAPTURE(faulty, in_scan);
+      const gs::stream stream;
+      if (in_scan)
+        CHECK_THROWS_AS(gs::inclusive_scan(bad, out, gs::plus{}, stream), gs::cuda_error);
+      else CHECK_THROWS_AS(gs::sum(bad, stream), gs::cuda_error);
+      CHECK(gs::sum(ones, stream) == n);
+      gs::inclusive_scan(ones, out, gs::plus{}, stream);
+      CHECK(out.to_host().back() == n);
+    }
+  }
+}
+#endif

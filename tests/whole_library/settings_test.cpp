@@ -86,7 +86,7 @@ TEST_CASE("Eight host threads ask for the pool at once, and pin one array at onc
   CHECK(std::ranges::count(sizes, 5) == 8);
 
   const std::vector<int> host(5000);
-  const auto is_pinned = [&] { return gs::detail::is_known_to_cuda("test", host.data(), 1); };
+  const auto is_pinned = [&] { return gs::detail::is_known_to_cuda("test", host.data()); };
   const auto were_pinned = on_eight_threads([&](std::size_t) {
     const auto guard = gs::pin(host);
     return is_pinned();
@@ -109,6 +109,22 @@ TEST_CASE("Eight host threads make large copies at once", "[many]") {
     return gs::device_buffer(host, gs::stream()).to_host() == host;
   });
   CHECK(std::ranges::count(came_back, true) == 8);
+}
+
+// Such a thread has no current context, which the runtime's calls make up for and the driver's do
+// not.
+TEST_CASE("Every operation works as a host thread's first CUDA call", "[again]") {
+  test::workbench w;
+  const gs::stream stream;
+  for (const test::operation& op : test::operations()) {
+    CAPTURE(op.name);
+    const std::vector<double> expected = test::quiet_outputs(op, w);
+    for (const gs::exec& on : {gs::exec{}, gs::exec{stream}}) {
+      w.reset();
+      std::async(std::launch::async, [&] { op.run(w, on); }).get();
+      CHECK_THAT(test::unprinted{w.outputs()}, test::equals(expected));
+    }
+  }
 }
 
 TEST_CASE("Every operation works on dirty scratch, and gives it all back", "[again]") {

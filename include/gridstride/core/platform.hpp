@@ -9,6 +9,7 @@
 #include <cuda_runtime.h>
 #endif
 
+#include <cstddef>
 #include <string>
 
 #ifdef __CUDA_ARCH__
@@ -46,34 +47,71 @@
                          GRIDSTRIDE_VERSION_PATCH, __CUDA_ARCH_LIST__)       \
   __attribute__((visibility("hidden")))
 
+// The emulator replaces the CUDA runtime, so it cannot share a binary with kernels from nvcc. Each
+// kind of object defines this symbol in a COMDAT group of its own, so linking both is an error.
+#define GRIDSTRIDE_DETAIL_ONLY_WITH(group)                           \
+  asm(".ifndef gridstride_cannot_link_emulated_with_nvcc_objects\n"  \
+      ".pushsection .rodata." #group ",\"aG\",%progbits," #group     \
+      ",comdat\n"                                                    \
+      ".globl gridstride_cannot_link_emulated_with_nvcc_objects\n"   \
+      ".hidden gridstride_cannot_link_emulated_with_nvcc_objects\n"  \
+      "gridstride_cannot_link_emulated_with_nvcc_objects: .byte 0\n" \
+      ".popsection\n.endif")
+#ifdef GRIDSTRIDE_EMULATE
+GRIDSTRIDE_DETAIL_ONLY_WITH(gridstride_emulated_objects);
+#elif defined(__CUDACC__) && !defined(__CUDA_ARCH__)
+GRIDSTRIDE_DETAIL_ONLY_WITH(gridstride_nvcc_objects);
+#endif
+
 namespace gridstride {
 
 /// Whether this program runs its kernels on the CPU.
 #ifdef GRIDSTRIDE_EMULATE
-inline constexpr bool emulated = true;
+constexpr bool emulated = true;
 #else
-inline constexpr bool emulated = false;
+constexpr bool emulated = false;
 #endif
 
-// What the library tells the emulator, and asks of it.
 namespace detail {
+
+/// What the library tells the emulator, and asks of it. The emulator installs these at start-up,
+/// so the functions below have one definition, whether or not a file is built for the emulator.
+struct emulator_hooks {
+  void (*mark_as_cache)(const void* pointer);
+  void (*zero_after_fault)(void* pointer, std::size_t bytes);
+  bool (*host_memory_may_be_device)();
+  std::string (*replay_hint)();
+};
+
+inline const emulator_hooks* active_emulator = nullptr;
+
 #ifdef GRIDSTRIDE_EMULATE
+inline constexpr emulator_hooks hooks_of_emulator{
+    emulator::mark_as_cache, emulator::zero_after_fault, emulator::host_memory_may_be_device,
+    emulator::replay_hint};
+inline const bool emulator_is_installed = (active_emulator = &hooks_of_emulator) != nullptr;
+#endif
+
 /// The allocation or handle at `pointer` is kept on purpose, and is no leak.
 inline void mark_as_cache(const void* pointer) {
-  emulator::the<emulator::ledger>().mark_as_cache(pointer);
+  if (active_emulator != nullptr) active_emulator->mark_as_cache(pointer);
 }
 
-/// Set where Thrust keeps its vectors in memory that CUDA does not know.
-inline bool& host_memory_may_be_device() {
-  return emulator::the<emulator::machine>().host_memory_may_be_device;
+/// The first `bytes` of the allocation at `pointer` must be zero between kernels. A kernel that
+/// faults cannot see to that. On a GPU the fault ends the context, but the emulator carries on.
+inline void zero_after_fault(void* pointer, std::size_t bytes) {
+  if (active_emulator != nullptr) active_emulator->zero_after_fault(pointer, bytes);
 }
 
-/// How to run kernels again as they run now, if that takes anything.
-inline std::string replay_hint() { return emulator::replay_hint(); }
-#else
-inline void mark_as_cache(const void* /*pointer*/) {}
-inline bool host_memory_may_be_device() { return false; }
-inline std::string replay_hint() { return {}; }
-#endif
+/// Whether Thrust keeps its device vectors in memory that CUDA does not know.
+inline bool host_memory_may_be_device() {
+  return active_emulator != nullptr && active_emulator->host_memory_may_be_device();
+}
+
+/// How to run kernels again in the schedule that they run in now, if that is not the default.
+inline std::string replay_hint() {
+  return active_emulator != nullptr ? active_emulator->replay_hint() : std::string();
+}
+
 }  // namespace detail
 }  // namespace gridstride

@@ -114,8 +114,10 @@ inline int attribute_of(const device& model, cudaDeviceAttr attribute) {
     case cudaDevAttrMaxThreadsPerMultiProcessor: return max_resident_threads;
     case cudaDevAttrWarpSize: return warpSize;
     case cudaDevAttrComputeCapabilityMajor: return compute_capability;
-    case cudaDevAttrManagedMemory:
     case cudaDevAttrConcurrentManagedAccess:
+      return the<machine>().concurrent_managed_access ? 1 : 0;
+    case cudaDevAttrHostRegisterReadOnlySupported: return the<machine>().read_only_pinning ? 1 : 0;
+    case cudaDevAttrManagedMemory:
     case cudaDevAttrUnifiedAddressing:
     case cudaDevAttrCanMapHostMemory: return 1;
     case cudaDevAttrComputeCapabilityMinor:
@@ -143,7 +145,9 @@ inline cudaDeviceProp properties_of(int ordinal) {
   p.sharedMemPerBlockOptin = static_cast<std::size_t>(model.shared_bytes);
   p.sharedMemPerMultiprocessor = p.sharedMemPerBlockOptin;
   p.memoryPoolsSupported = model.memory_pools ? 1 : 0;
-  p.managedMemory = p.concurrentManagedAccess = p.unifiedAddressing = p.canMapHostMemory = 1;
+  p.managedMemory = p.unifiedAddressing = p.canMapHostMemory = 1;
+  p.concurrentManagedAccess = attribute_of(model, cudaDevAttrConcurrentManagedAccess);
+  p.hostRegisterReadOnlySupported = attribute_of(model, cudaDevAttrHostRegisterReadOnlySupported);
   p.warpSize = warpSize;
   p.maxThreadsPerBlock = p.maxThreadsDim[0] = p.maxThreadsDim[1] = max_block_threads;
   p.maxThreadsDim[2] = max_block_z;

@@ -1,6 +1,7 @@
 // The CUDA runtime's calls that allocate, pin and free memory.
 #pragma once
 
+#include <gridstride/emulator/detail/host_pages.hpp>
 #include <gridstride/emulator/detail/ledger.hpp>
 #include <gridstride/emulator/detail/work.hpp>
 
@@ -45,9 +46,27 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaMallocPitch(void** devPtr, size_t*
                       resource::device_memory);
 }
 
+inline void attach(const void* memory, unsigned flags) {
+  the<ledger>().update(
+      memory, [=](resource& what) { what.is_attached_to_host = flags == cudaMemAttachHost; });
+}
+
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaMallocManaged(void** devPtr, size_t size,
-                                                            unsigned /*flags*/) {
-  return allocate_now(__func__, devPtr, size, resource::managed_memory);
+                                                            unsigned flags) {
+  const cudaError_t status = allocate_now(__func__, devPtr, size, resource::managed_memory);
+  if (status == cudaSuccess) attach(*devPtr, flags);
+  return status;
+}
+
+GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream,
+                                                                   void* devPtr, size_t /*length*/,
+                                                                   unsigned flags) {
+  return serve(__func__, [&] {
+    const std::optional<resource> found = the<ledger>().find(devPtr);
+    if (!found || found->type != resource::managed_memory || found->is_freed)
+      misuse("the memory is not managed");
+    submit(stream, [=] { attach(devPtr, flags); });
+  });
 }
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaFree(void* devPtr) {
@@ -67,11 +86,15 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaFreeHost(void* ptr) {
   return free_now(__func__, ptr, true);
 }
 
-GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaHostRegister(void* ptr, size_t size,
-                                                           unsigned /*flags*/) {
+GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned flags) {
   return serve<role::allocates>(__func__, [&] {
     require_no_capture();
     if (ptr == nullptr || size == 0) misuse("there is no memory to pin");
+    const bool for_reading = (flags & cudaHostRegisterReadOnly) != 0;
+    if (for_reading && !the<machine>().read_only_pinning)
+      throw failure{cudaErrorNotSupported, "the device cannot pin memory for reading only"};
+    if (!for_reading && has_read_only_pages(ptr, size))
+      throw failure{cudaErrorInvalidValue, "read-only memory needs cudaHostRegisterReadOnly"};
     if (!the<ledger>().add(ptr, {resource::registered_memory, "cudaHostRegister", size}))
       throw failure{cudaErrorHostMemoryAlreadyRegistered, "some of the memory is already pinned"};
   });

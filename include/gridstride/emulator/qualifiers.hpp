@@ -52,7 +52,14 @@
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 
-// As an attribute, it would break the standard library's own `__attribute__((__noinline__))`.
+// As an attribute, it would break the standard library's own `__attribute__((__noinline__))`. As
+// nothing, it breaks `[[__gnu__::__noinline__]]`, so the headers that say that are read first.
+#if __has_include(<format>)
+#include <format>
+#endif
+#if __cplusplus > 202002L && __has_include(<stacktrace>)
+#include <stacktrace>
+#endif
 #undef __noinline__
 #define __noinline__
 

@@ -4,7 +4,6 @@
 #include <gridstride/emulator/detail/ledger.hpp>
 #include <gridstride/emulator/detail/work.hpp>
 
-#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -21,12 +20,9 @@ struct CUevent_st {
 namespace gridstride::detail::emulator {
 
 inline cudaError_t create_stream(const char* name, cudaStream_t* stream, unsigned flags) {
-  struct stream_ids {
-    std::atomic<unsigned long long> last = 0;
-  };
   return serve<role::allocates>(name, [&] {
     cudaStream_t& made = result(stream);
-    made = make_handle(name, CUstream_st{++the<stream_ids>().last, current_device, flags});
+    made = make_handle(name, CUstream_st{new_stream_id(), current_device, flags});
   });
 }
 
@@ -74,6 +70,9 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamDestroy(cudaStream_t stream)
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamGetId(cudaStream_t hStream,
                                                           unsigned long long* streamId) {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM  // the toolkit then gives this function another name
+  if (hStream == nullptr) hStream = cudaStreamPerThread;
+#endif
   return serve(__func__, [&] { result(streamId) = state_of(hStream).id; });
 }
 

@@ -14,6 +14,7 @@
 
 #include <gridstride/core/number.hpp>
 #include <gridstride/interop/detail/tensor_views.hpp>
+#include <gridstride/runtime/detail/pinning.hpp>
 #include <gridstride/runtime/device.hpp>
 #include <gridstride/runtime/device_buffer.hpp>
 
@@ -139,15 +140,24 @@ strided_tensor<T, Rank> imported(const char* call, const Tensor& tensor) {
   return t;
 }
 
-/// Where the memory at `pointer` is. Null is on the current device.
-inline DLDevice dlpack_device_of(const void* pointer) {
-  if (pointer == nullptr) return {kDLCUDA, current_device()};
-  cudaPointerAttributes attributes{};
-  check_in(cudaPointerGetAttributes(&attributes, pointer), "to_dlpack");
+/// Where the elements of `t` are. An empty tensor is on the current device, and host memory counts
+/// as pinned only if all of it is.
+template <class T, int Rank>
+DLDevice dlpack_device_of(const strided_tensor<T, Rank>& t) {
+  constexpr const char* call = "to_dlpack";
+  if (t.empty()) return {kDLCUDA, current_device()};
+  const cudaPointerAttributes attributes = pointer_attributes(call, t.data);
+  const auto is_all_pinned = [&] {
+    index_t lowest = 0;
+    index_t highest = 0;
+    for (int axis = 0; axis < Rank; ++axis)
+      (t.strides[axis] < 0 ? lowest : highest) += (t.sizes[axis] - 1) * t.strides[axis];
+    return all_are_known_to_cuda(call, t.data + lowest, bytes_of<T>(highest - lowest + 1));
+  };
   switch (attributes.type) {
     case cudaMemoryTypeDevice: return {kDLCUDA, attributes.device};
     case cudaMemoryTypeManaged: return {kDLCUDAManaged, 0};
-    case cudaMemoryTypeHost: return {kDLCUDAHost, 0};
+    case cudaMemoryTypeHost: return {is_all_pinned() ? kDLCUDAHost : kDLCPU, 0};
     default: return {kDLCPU, 0};
   }
 }
@@ -159,7 +169,7 @@ struct exported_tensor {
     using value_type = std::remove_const_t<T>;
     DLTensor& tensor = managed.dl_tensor;
     tensor.data = t.empty() ? nullptr : const_cast<value_type*>(t.data);
-    tensor.device = dlpack_device_of(tensor.data);
+    tensor.device = dlpack_device_of(t);
     tensor.ndim = Rank;
     tensor.dtype = dlpack_type_of<value_type>();
     tensor.shape = elements.sizes;

@@ -24,7 +24,8 @@ namespace gridstride {
 namespace detail {
 
 #if THRUST_DEVICE_SYSTEM != THRUST_DEVICE_SYSTEM_CUDA
-inline const bool thrust_memory_is_admitted = host_memory_may_be_device() = true;
+inline const bool thrust_memory_is_admitted =
+    emulator::the<emulator::machine>().host_memory_may_be_device = true;
 #endif
 
 /// A vector whose elements kernels can reach: `device_vector` and `universal_vector`.
@@ -126,9 +127,9 @@ auto thrust_end(R&& r) {
 /// A Thrust execution policy on the stream of `on`, with temporary storage from its resource. An
 /// algorithm then waits only if it returns something that it must fetch from the device.
 inline auto thrust_policy(const exec& on = {}) {
-  const detail::thrust_allocator storage{&on.resource(), on.stream()};
+  const detail::thrust_allocator storage{&on.resource(), detail::explicit_stream(on.stream())};
 #if THRUST_DEVICE_SYSTEM == THRUST_DEVICE_SYSTEM_CUDA
-  return thrust::cuda::par_nosync(detail::thrust_allocator(storage)).on(on.stream());
+  return thrust::cuda::par_nosync(detail::thrust_allocator(storage)).on(storage.stream);
 #else
   return thrust::device(detail::thrust_allocator(storage));
 #endif

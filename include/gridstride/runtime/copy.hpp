@@ -60,7 +60,8 @@ byte_copy checked_copy(const char* call, const From& from, const To& to) {
 /// Enqueues a copy among pinned, managed and device memory, on any devices. The operands are two
 /// contiguous ranges, or two matrices of one layout and any leading dimensions. Throws
 /// `argument_error` if their shapes differ, they overlap, or a host range or a matrix is in host
-/// memory that is not pinned, for which CUDA would wait.
+/// memory that is not pinned, for which CUDA would wait. A copy between two devices cannot be
+/// captured in a graph, and throws `argument_error` there.
 template <class From, class To>
   requires detail::copyable_to<From, To>
 void copy_async(From&& from, To&& to, const exec& on = {}) {
@@ -73,13 +74,16 @@ void copy_async(From&& from, To&& to, const exec& on = {}) {
     if (stored_matrix<From> &&
         (detail::is_capturing(on.stream()) || detail::host_memory_may_be_device()))
       return;
-    detail::require(detail::is_known_to_cuda(call, first, (copy.height - 1) * pitch + copy.width),
-                    call, "the ", noun, " is in host memory that is not pinned; ",
-                    "use gs::pin, a pinned_buffer or copy_sync");
+    detail::require(
+        detail::ends_are_known_to_cuda(call, first, (copy.height - 1) * pitch + copy.width), call,
+        "the ", noun, " is in host memory that is not pinned; ",
+        "use gs::pin, a pinned_buffer or copy_sync");
   };
   if constexpr (!device_range<From>) require_pinned("source", copy.from, copy.from_pitch);
   if constexpr (!device_range<To>) require_pinned("destination", copy.to, copy.to_pitch);
-  detail::enqueue_copy_anywhere(call, copy, on);
+  detail::require(
+      detail::enqueue_copy_unless_partly_pinned(call, copy, on), call,
+      "a host operand is not pinned as one range; pin all of it at once, or use copy_sync");
 }
 
 /// The same for ordinary host memory too. It comes after the work on the stream that `on` names, or

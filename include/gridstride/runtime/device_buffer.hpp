@@ -134,12 +134,13 @@ class device_buffer {
 
   void finish_filling() const {
     if (!empty() && !memory_.home().names_stream())
-      detail::check_in(cudaStreamSynchronize(nullptr), name);
+      detail::check_in(cudaStreamSynchronize(memory_.home().stream()), name);
   }
 
   // Where a host copy runs. If that is not the buffer's own stream, this first waits for that one.
   const exec& copy_stream(const exec& on) const {
     const exec& home = memory_.home();
+    if (memory_.is_on_another_threads_stream()) detail::wait_for(name, exec());
     if (!on.names_stream()) return home;
     if (home.names_stream() && home.stream() != on.stream()) detail::wait_for(name, home);
     return on;
@@ -159,7 +160,8 @@ class device_buffer {
     const device_scope owner(device());
     device_buffer result(new_size, uninitialized, home);
     const index_t kept = detail::lesser(size(), new_size);
-    if (!home.names_stream()) detail::wait_for(name, home);
+    if (!home.names_stream() || memory_.is_on_another_threads_stream())
+      detail::wait_for(name, exec());
     detail::enqueue_copy(name, {result.data(), data(), detail::bytes_of<T>(kept)}, home);
     detail::enqueue_zero(name, result.data() + kept, detail::bytes_of<T>(new_size - kept), home);
     result.finish_filling();

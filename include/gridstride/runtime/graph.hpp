@@ -42,11 +42,14 @@ class graph {
     return result;
   }
 
-  /// Enqueues the work, on any stream. Launches of one graph run one after another.
+  /// Enqueues the work, on any stream. Launches of one graph run one after another. Throws
+  /// `argument_error` if the graph is empty or the stream is being captured.
   void launch(const exec& on = {}) const {
     constexpr const char* call = "graph::launch";
     const detail::profiled_call range(call);
     detail::require(handle_ != nullptr, call, "the graph has captured nothing");
+    detail::require(!detail::is_capturing(on.stream()), call,
+                    "CUDA cannot capture the launch of a graph; enqueue its work again instead");
     detail::check_in(cudaGraphLaunch(handle_, on.stream()), call);
   }
 

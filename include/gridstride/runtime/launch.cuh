@@ -8,21 +8,36 @@
 #include <gridstride/runtime/launch_config.hpp>
 
 #include <concepts>
+#include <limits>
 #include <type_traits>
 #include <utility>
 
 namespace gridstride {
 namespace detail {
-namespace GRIDSTRIDE_DETAIL_PER_TU {
+
+/// Whether the integer type `Param` can hold the number `x`, once any fraction is dropped.
+template <class Param, class Number>
+bool fits_parameter(Number x) {
+  if constexpr (std::is_floating_point_v<Number>) {
+    using limits = std::numeric_limits<Param>;
+    // Both bounds are zero or powers of two, and so are exact. NaN fails both comparisons.
+    constexpr auto least = static_cast<Number>(limits::min());
+    constexpr Number past_most = 2 * static_cast<Number>((limits::max() >> 1) + 1);
+    return x - least > -1 && x < past_most;
+  } else {
+    const auto converted = static_cast<Param>(x);
+    return static_cast<Number>(converted) == x && (converted > 0) == (x > 0);
+  }
+}
 
 template <class Param, class Arg>
 Param to_parameter(Arg&& arg) {
   using given = std::remove_cvref_t<Arg>;
-  if constexpr (std::integral<Param> && std::integral<given> && !std::same_as<Param, bool>) {
-    const auto converted = static_cast<Param>(arg);
-    require(static_cast<given>(converted) == arg && (converted > 0) == (arg > 0), "launch",
-            "the argument ", +arg, " does not fit the kernel's ", sizeof(Param), "-byte parameter");
-    return converted;
+  constexpr bool is_number = std::is_arithmetic_v<given> || std::is_enum_v<given>;
+  if constexpr (is_number && std::integral<Param> && !std::same_as<Param, bool>) {
+    require(fits_parameter<Param>(+arg), "launch", "the argument ", +arg,
+            " does not fit the kernel's ", sizeof(Param), "-byte parameter");
+    return static_cast<Param>(arg);
   } else if constexpr (std::is_arithmetic_v<Param> && std::is_arithmetic_v<given>) {
     return static_cast<Param>(arg);
   } else {
@@ -30,14 +45,13 @@ Param to_parameter(Arg&& arg) {
   }
 }
 
-}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace detail
 
 inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// Enqueues `kernel`, converting each argument to its parameter's type (a buffer to a span), and
 /// opting in to large shared memory. Throws `argument_error` for a configuration that cannot run or
-/// an integer that does not fit its parameter, and `cuda_error` if CUDA refuses the launch.
+/// a number outside the range of an integer parameter, and `cuda_error` if CUDA refuses the launch.
 template <class... Params, class... Args>
   requires(sizeof...(Params) == sizeof...(Args)) && (std::is_convertible_v<Args, Params> && ...)
 void launch(void (*kernel)(Params...), const launch_config& config, Args&&... args) {

@@ -19,7 +19,8 @@ class memory_resource {
   memory_resource& operator=(const memory_resource&) = default;
   virtual ~memory_resource() = default;
 
-  /// Returns memory that work enqueued on `stream` from now on may use, or throws.
+  /// Returns memory that work enqueued on `stream` from now on may use, or throws. The library
+  /// names a default stream as `cudaStreamLegacy` or `cudaStreamPerThread`, never as null.
   virtual void* allocate(std::size_t bytes, std::size_t alignment, cudaStream_t stream) = 0;
 
   /// Takes the memory back. Work already enqueued on `stream` may still be using it.
@@ -29,17 +30,17 @@ class memory_resource {
 
 namespace detail {
 
-class pool_resource final : public memory_resource {
+class GRIDSTRIDE_DETAIL_PER_STREAM_MODE pool_resource final : public memory_resource {
  public:
   void* allocate(std::size_t bytes, std::size_t alignment, cudaStream_t stream) override {
     require(alignment <= allocation_alignment, "allocate", "the alignment ", alignment, " is over ",
             allocation_alignment);
-    return device_pools::allocate(bytes, stream);
+    return device_pools::allocate(bytes, explicit_stream(stream));
   }
 
   void deallocate(void* pointer, std::size_t /*bytes*/, std::size_t /*alignment*/,
                   cudaStream_t stream) noexcept override {
-    device_pools::deallocate(pointer, stream);
+    device_pools::deallocate(pointer, explicit_stream(stream));
   }
 };
 
@@ -47,7 +48,7 @@ class pool_resource final : public memory_resource {
 
 /// The resource that is used where none is named: a pool on the current device, or plain
 /// allocations if the device has no pools.
-inline memory_resource& default_memory_resource() {
+GRIDSTRIDE_DETAIL_PER_STREAM_MODE inline memory_resource& default_memory_resource() {
   static auto* const pools = new detail::pool_resource;  // outlives every static buffer
   return *pools;
 }

@@ -48,7 +48,8 @@ class [[nodiscard]] pin_guard {
 
 /// Pins the elements of `host` for every device, for `copy_async`, until the guard is destroyed.
 /// They must not move or be freed before then. They may be pinned already, but if a guard has
-/// pinned only some of them this throws `argument_error`.
+/// pinned only some of them this throws `argument_error`. Read-only memory is pinned for reading,
+/// and throws `cuda_error` on a device that cannot do that.
 template <detail::lasting_host_range R>
 pin_guard pin(R&& host) {
   void* const first = const_cast<void*>(static_cast<const void*>(detail::host_data(host)));

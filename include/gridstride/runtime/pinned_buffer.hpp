@@ -14,6 +14,7 @@ struct pinned_memory {
   static cudaError_t allocate(void** memory, std::size_t bytes) {
     return cudaHostAlloc(memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
   }
+  static void publish(void* /*memory*/) {}
   static cudaError_t release(void* memory) { return cudaFreeHost(memory); }
 };
 

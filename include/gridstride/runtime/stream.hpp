@@ -25,12 +25,12 @@ class stream {
   operator cudaStream_t() const noexcept { return get(); }
 
   /// Waits for the work enqueued so far. Throws `cuda_error` if any of it failed.
-  void synchronize() const {
+  GRIDSTRIDE_DETAIL_PER_STREAM_MODE void synchronize() const {
     detail::check_in(cudaStreamSynchronize(get()), "stream::synchronize");
   }
 
   /// Makes later work on this stream wait for `event`. The host does not wait.
-  void wait(cudaEvent_t event) const {
+  GRIDSTRIDE_DETAIL_PER_STREAM_MODE void wait(cudaEvent_t event) const {
     detail::check_in(cudaStreamWaitEvent(get(), event, 0), "stream::wait");
   }
 

@@ -54,6 +54,10 @@ inline void require_usable(const char* noun, const void* pointer, size_t pitch, 
     refuse("should be on the host, but is device memory: is the direction wrong?");
   const size_t room = found->bytes - found->offset;
   if (size.width > room || size.height - 1 > (room - size.width) / pitch) {
+    if (found->type == resource::registered_memory)  // the bytes beyond may well be the program's
+      throw failure{cudaErrorInvalidValue, std::string("the ") + noun +
+                                               " is out of range: it runs past the pinned " +
+                                               found->describe()};
     refuse("is out of range: " + std::to_string((size.height - 1) * pitch + size.width) +
            " bytes at offset " + std::to_string(found->offset) + " of " + found->describe());
   }

@@ -100,6 +100,9 @@ inline void require_reachable(const void* pointer) {
                found->describe(),
            cudaErrorIllegalAddress);
   }
+  if (found && found->is_attached_to_host && !the<machine>().concurrent_managed_access)
+    misuse("a kernel was given managed memory that is attached to the host",
+           cudaErrorIllegalAddress);
 }
 
 /// The first fault ends the launch, and is its result. As on a GPU, the `bytes` of the arguments
@@ -115,7 +118,9 @@ inline cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, 
       const std::optional<schedule> plan = current_schedule();
       if (!plan) misuse("GRIDSTRIDE_SCHEDULE must be forward, reversed, random or a number");
       const fault found = grid::instance().run(config, {call.invoke, arguments->data()}, *plan);
-      if (found) throw failure{found.code, found.reason + replay_hint()};
+      if (!found) return;
+      the<ledger>().reset_counters();
+      throw failure{found.code, found.reason + replay_hint()};
     });
   });
 }

@@ -36,7 +36,9 @@ struct resource {
   int device = current_device;
   bool is_cache = false;  // meant to last as long as the program
   bool is_freed = false;
-  bool is_in_graph = false;  // CUDA maps a graph's memory only while the graph runs
+  bool is_in_graph = false;            // CUDA maps a graph's memory only while the graph runs
+  bool is_attached_to_host = false;    // managed memory that no kernel may use yet
+  std::size_t zeroed_after_fault = 0;  // this many of its first bytes
   std::uint64_t serial = 0;
   std::size_t offset = 0;  // of the pointer that was looked up
 };
@@ -110,10 +112,21 @@ class ledger {
     return found != nullptr ? std::optional(*found) : std::nullopt;
   }
 
-  void mark_as_cache(const void* pointer) {
+  /// Calls `change` with the record of what `pointer` points into, if there is one.
+  template <class Change>
+  void update(const void* pointer, Change change) {
     const inside_runtime hidden;
     const std::lock_guard lock(mutex_);
-    if (resource* const found = holder(pointer)) found->is_cache = true;
+    if (resource* const found = holder(pointer)) change(*found);
+  }
+
+  /// Zeroes the counters that a kernel would have reset, had it not faulted.
+  void reset_counters() {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [address, what] : entries_) {
+      if (!what.is_freed && what.zeroed_after_fault != 0)
+        std::memset(reinterpret_cast<void*>(address - key(nullptr)), 0, what.zeroed_after_fault);
+    }
   }
 
   /// Caches do not count, so that the answer does not depend on which tests ran before.
@@ -167,6 +180,14 @@ class ledger {
   std::size_t quarantined_bytes_ = 0;
   std::uint64_t serial_ = 0;
 };
+
+inline void mark_as_cache(const void* pointer) {
+  the<ledger>().update(pointer, [](resource& what) { what.is_cache = true; });
+}
+
+inline void zero_after_fault(void* pointer, std::size_t bytes) {
+  the<ledger>().update(pointer, [=](resource& what) { what.zeroed_after_fault = bytes; });
+}
 
 template <class T>
 T* make_handle(const char* origin, T state) {

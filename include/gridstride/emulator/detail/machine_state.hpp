@@ -33,6 +33,9 @@ struct machine {
   std::optional<schedule> plan;  // if none, the environment's
   /// Thrust's CPU back end keeps its "device" vectors in ordinary memory.
   bool host_memory_may_be_device = false;
+  // Features that some GPUs and drivers lack. The library's own tests switch them off.
+  bool concurrent_managed_access = true;
+  bool read_only_pinning = true;
   bool host_is_watched = false;  // by ThreadSanitizer, instead of the kernels
   /// Held while any stream's work runs, since two host threads may share a stream.
   std::mutex working;
@@ -53,6 +56,8 @@ struct scoped {
 };
 
 GRIDSTRIDE_DETAIL_PER_THREAD int current_device = 0;
+
+inline bool host_memory_may_be_device() { return the<machine>().host_memory_may_be_device; }
 
 inline void say(const std::string& text) {
   std::fprintf(stderr, "gridstride emulator: %s\n", text.c_str());

@@ -70,7 +70,20 @@ inline bool is_default(cudaStream_t stream) {
   return stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
 }
 
+inline unsigned long long new_stream_id() {
+  struct stream_ids {
+    std::atomic<unsigned long long> last = 0;
+  };
+  return ++the<stream_ids>().last;
+}
+
+GRIDSTRIDE_DETAIL_PER_THREAD unsigned long long per_thread_stream_id = 0;
+
 inline CUstream_st state_of(cudaStream_t stream) {
+  if (stream == cudaStreamPerThread) {
+    if (per_thread_stream_id == 0) per_thread_stream_id = new_stream_id();
+    return {per_thread_stream_id, current_device};
+  }
   if (is_default(stream)) return {0, current_device};
   return live(stream, "stream");
 }

@@ -28,6 +28,14 @@ struct byte_copy {
             from_pitch};
   }
 
+  /// The two halves of this copy, if it goes by way of `buffer`, which holds its rows with no gaps.
+  [[nodiscard]] byte_copy packed_into(void* buffer) const {
+    return {buffer, from, width, height, width, from_pitch};
+  }
+  [[nodiscard]] byte_copy unpacked_from(const void* buffer) const {
+    return {to, buffer, width, height, to_pitch, width};
+  }
+
   void* to;
   const void* from;
   std::size_t width;
@@ -90,6 +98,8 @@ inline void enqueue_copy_anywhere(const char* call, const byte_copy& copy, const
     return enqueue_copy_on_host(call, copy, on);
   if (to.type != cudaMemoryTypeDevice || from.type != to.type || to.device == from.device)
     return enqueue_copy(call, copy, on);
+  require(!is_capturing(on.stream()), call, "CUDA cannot capture this copy from device ",
+          from.device, " to device ", to.device, "; make it outside the graph");
   enqueue_by_shape(
       call, copy,
       [&](const byte_copy& c) {
@@ -104,6 +114,24 @@ inline void enqueue_copy_anywhere(const char* call, const byte_copy& copy, const
         plane.extent = {c.width, c.height, 1};
         return cudaMemcpy3DPeerAsync(&plane, on.stream());
       });
+}
+
+/// The same, but returns false if an operand starts in pinned memory and runs past the end of that
+/// registration. CUDA classifies an operand by its first byte, and refuses such a copy. The runtime
+/// cannot be asked where a registration ends, so the refusal is the only sign of it.
+[[nodiscard]] inline bool enqueue_copy_unless_partly_pinned(const char* call, const byte_copy& copy,
+                                                            const exec& on) {
+  try {
+    enqueue_copy_anywhere(call, copy, on);
+    return true;
+  } catch (const cuda_error& refusal) {
+    const auto is_pinned = [&](const void* p) {
+      return pointer_attributes(call, p).type == cudaMemoryTypeHost;
+    };
+    if (refusal.code() != cudaErrorInvalidValue || !(is_pinned(copy.to) || is_pinned(copy.from)))
+      throw;
+    return false;
+  }
 }
 
 }  // namespace gridstride::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/core/error.hpp>
+#include <gridstride/runtime/detail/default_stream.hpp>
 
 namespace gridstride::detail {
 
@@ -38,7 +39,7 @@ inline cudaPointerAttributes pointer_attributes(const char* call, const void* po
 /// Called before memory is released, since work on any stream may still be using it.
 inline void synchronize_device() noexcept { call_with_retry(cudaDeviceSynchronize); }
 
-inline bool is_capturing(cudaStream_t stream) {
+GRIDSTRIDE_DETAIL_PER_STREAM_MODE inline bool is_capturing(cudaStream_t stream) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   check_in(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
   return status != cudaStreamCaptureStatusNone;

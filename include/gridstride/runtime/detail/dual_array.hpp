@@ -15,6 +15,7 @@
 namespace gridstride::detail {
 
 /// `Memory` has a `name`, and `allocate(&pointer, bytes)` and `release(pointer)` as CUDA has them.
+/// The host may write new memory at any time, and kernels may use it after `publish(pointer)`.
 template <class T, class Memory>
 class dual_array {
  public:
@@ -23,28 +24,25 @@ class dual_array {
   dual_array() = default;
 
   /// `size` elements whose bytes are zero.
-  explicit dual_array(any_index size) : dual_array(size, uninitialized) {
+  explicit dual_array(any_index size) : dual_array(unpublished{size}) {
     if (!empty()) std::memset(static_cast<void*>(data_), 0, size_bytes());
+    publish();
   }
 
-  dual_array(any_index size, uninitialized_t /*tag*/) : size_(checked_size<T>(Memory::name, size)) {
-    if (empty()) return;
-    const relaxed_capture_mode permit;
-    void* memory = nullptr;
-    check_in(Memory::allocate(&memory, size_bytes()), Memory::name, " of ", size_bytes(), " bytes");
-    data_ = static_cast<T*>(memory);
-  }
+  dual_array(any_index size, uninitialized_t /*tag*/) : dual_array(unpublished{size}) { publish(); }
 
   template <value_for<T> V = T>
-  dual_array(any_index size, const V& value) : dual_array(size, uninitialized) {
+  dual_array(any_index size, const V& value) : dual_array(unpublished{size}) {
     const T each = convert<T>(value);
     for (T& item : *this) std::memcpy(static_cast<void*>(&item), &each, sizeof(T));
+    publish();
   }
 
   template <host_range_of<T> R>
     requires(!std::is_base_of_v<dual_array, R>)
-  explicit dual_array(const R& host) : dual_array(host_size(host), uninitialized) {
+  explicit dual_array(const R& host) : dual_array(unpublished{host_size(host)}) {
     if (!empty()) std::memcpy(static_cast<void*>(data_), host_data(host), size_bytes());
+    publish();
   }
 
   dual_array(std::initializer_list<T>) = delete;
@@ -84,6 +82,23 @@ class dual_array {
   operator gridstride::span<const T>() const& { return span(); }
 
  private:
+  struct unpublished {
+    explicit unpublished(any_index elements) : size(elements) {}
+    any_index size;
+  };
+
+  explicit dual_array(unpublished wanted) : size_(checked_size<T>(Memory::name, wanted.size)) {
+    if (empty()) return;
+    const relaxed_capture_mode permit;
+    void* memory = nullptr;
+    check_in(Memory::allocate(&memory, size_bytes()), Memory::name, " of ", size_bytes(), " bytes");
+    data_ = static_cast<T*>(memory);
+  }
+
+  void publish() {
+    if (!empty()) Memory::publish(data_);
+  }
+
   T* data_ = nullptr;
   index_t size_ = 0;
 };

@@ -10,28 +10,59 @@
 
 namespace gridstride::detail {
 
-/// Whether CUDA knows both ends of some bytes, and so can copy them while the host goes on.
-inline bool is_known_to_cuda(const char* call, const void* first, std::size_t bytes) {
-  const auto knows = [&](const void* p) {
-    return pointer_attributes(call, p).type != cudaMemoryTypeUnregistered;
-  };
-  return bytes == 0 || (knows(first) && knows(static_cast<const std::byte*>(first) + bytes - 1));
+inline bool is_known_to_cuda(const char* call, const void* pointer) {
+  return pointer_attributes(call, pointer).type != cudaMemoryTypeUnregistered;
 }
 
+/// A quick test of whether CUDA can copy some bytes asynchronously. It misses a gap between them.
+inline bool ends_are_known_to_cuda(const char* call, const void* first, std::size_t bytes) {
+  return is_known_to_cuda(call, first) &&
+         is_known_to_cuda(call, static_cast<const std::byte*>(first) + bytes - 1);
+}
+
+/// The thorough test, which asks about every page.
+inline bool all_are_known_to_cuda(const char* call, const void* first, std::size_t bytes) {
+  constexpr std::size_t page_bytes = 4096;
+  if (!ends_are_known_to_cuda(call, first, bytes)) return false;
+  for (std::size_t offset = page_bytes; offset < bytes; offset += page_bytes) {
+    if (!is_known_to_cuda(call, static_cast<const std::byte*>(first) + offset)) return false;
+  }
+  return true;
+}
+
+/// Pins memory for reading and writing, or if its pages are read-only, for reading.
 inline void pin_bytes(const char* call, void* first, std::size_t bytes) {
+  constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
   const relaxed_capture_mode permit;
-  check_in(cudaHostRegister(first, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped), call,
-           ", pinning ", bytes, " bytes");
+  cudaError_t status = cudaHostRegister(first, bytes, flags);
+  const char* cause = "";
+  if (status == cudaErrorInvalidValue || status == cudaErrorOperatingSystem) {
+    discard(status);
+    if (device_attribute(cudaDevAttrHostRegisterReadOnlySupported) != 0) {
+      status = cudaHostRegister(first, bytes, flags | cudaHostRegisterReadOnly);
+      cause = ", which the driver refuses even for reading (copy them into a pinned_buffer)";
+    } else {
+      cause =
+          ", which may be read-only (this device pins only writable memory; copy them into a "
+          "pinned_buffer)";
+    }
+  }
+  if (status == cudaErrorHostMemoryAlreadyRegistered)
+    cause = ", only part of which is pinned already";
+  check_in(status, call, ", pinning ", bytes, " bytes", cause);
 }
 
 /// Pins memory that the library keeps, unless it is pinned, and returns its address for kernels.
 /// Unlike an allocation by CUDA, such memory survives a `cudaDeviceReset`.
 inline void* keep_pinned(const char* call, void* first, std::size_t bytes) {
-  const cudaPointerAttributes found = pointer_attributes(call, first);
-  if (found.type == cudaMemoryTypeHost) return found.devicePointer;
-  pin_bytes(call, first, bytes);
-  mark_as_cache(first);
-  return pointer_attributes(call, first).devicePointer;
+  if (!is_known_to_cuda(call, first)) {
+    pin_bytes(call, first, bytes);
+    mark_as_cache(first);
+  }
+  // Unlike the pointer's attributes, this does not depend on the thread having a context yet.
+  void* on_device = nullptr;
+  check_in(cudaHostGetDevicePointer(&on_device, first, 0), call);
+  return on_device;
 }
 
 /// The memory that guards have pinned. It stays so until the last guard of it has gone.
@@ -50,7 +81,7 @@ class pinned_ranges {
       ++known.guards;
       return known.first;
     }
-    if (is_known_to_cuda("pin", first, bytes)) return nullptr;
+    if (all_are_known_to_cuda("pin", first, bytes)) return nullptr;
     table.entries.reserve(table.entries.size() + 1);
     pin_bytes("pin", first, bytes);
     table.entries.push_back({first, bytes, 1});

@@ -60,8 +60,9 @@ class staging_slot {
 
   void start(const byte_copy& piece) {
     finish();
-    if (uploads_) copy_on_host(into_slot(piece));
-    enqueue_copy(call_, uploads_ ? out_of_slot(piece) : into_slot(piece), stream_);
+    if (uploads_) copy_on_host(piece.packed_into(memory_));
+    enqueue_copy(call_, uploads_ ? piece.unpacked_from(memory_) : piece.packed_into(memory_),
+                 stream_);
     transferred_.record(stream_);
     piece_ = piece;
   }
@@ -69,18 +70,11 @@ class staging_slot {
   void finish() {
     if (piece_.bytes() == 0) return;
     transferred_.synchronize();
-    if (!uploads_) copy_on_host(out_of_slot(piece_));
+    if (!uploads_) copy_on_host(piece_.unpacked_from(memory_));
     piece_ = {};
   }
 
  private:
-  [[nodiscard]] byte_copy into_slot(const byte_copy& p) const {
-    return {memory_, p.from, p.width, p.height, p.width, p.from_pitch};
-  }
-  [[nodiscard]] byte_copy out_of_slot(const byte_copy& p) const {
-    return {p.to, memory_, p.width, p.height, p.to_pitch, p.width};
-  }
-
   const char* call_;
   std::byte* memory_;
   const stream& stream_;
@@ -125,7 +119,7 @@ class staging_area {
   bool enable(bool on) {
     const std::lock_guard lock(mutex_);
     if (!on && memory_ != nullptr) {
-      if (is_known_to_cuda("use_staging", memory_, 1))
+      if (is_known_to_cuda("use_staging", memory_))
         check_in(cudaHostUnregister(memory_), "use_staging");
       std::free(std::exchange(memory_, nullptr));
     }

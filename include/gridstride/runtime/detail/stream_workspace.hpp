@@ -19,7 +19,8 @@ class stream_workspace {
   static constexpr std::size_t counter_bytes = 16 << 10;
   static constexpr std::size_t data_bytes = 128 << 10;
 
-  /// The workspace of `stream`, which is not being captured; null if too many streams have one.
+  /// The workspace of `stream`, which is an `explicit_stream` and is not being captured. Returns
+  /// null if too many streams have one.
   static void* of(cudaStream_t stream) {
     // A destroyed stream's handle may be reused while its work still runs. Its id never is.
     unsigned long long id = 0;
@@ -40,6 +41,7 @@ class stream_workspace {
       default_memory_resource().deallocate(memory, bytes, allocation_alignment, stream);
     check_in(status, "cudaMemsetAsync");
     mark_as_cache(memory);
+    zero_after_fault(memory, counter_bytes);
     table.entries.push_back({id, device, memory});
     return memory;
   }

@@ -48,6 +48,23 @@ inline void wait_for(const char* call, const exec& on) {
   check_in(on.names_stream() ? cudaStreamSynchronize(on.stream()) : cudaDeviceSynchronize(), call);
 }
 
+/// A blocking copy by way of a pageable buffer, for host memory that CUDA will not copy directly.
+inline void copy_through_bounce_buffer(const char* call, const byte_copy& copy, const exec& on) {
+  const auto copy_now = [&](const byte_copy& part, const void* operand) {
+    const cudaMemoryType type = pointer_attributes(call, operand).type;
+    if (type == cudaMemoryTypeHost || type == cudaMemoryTypeUnregistered) return copy_on_host(part);
+    enqueue_copy(call, part, on);
+    check_in(cudaStreamSynchronize(on.stream()), call);
+  };
+  check_in(cudaStreamSynchronize(on.stream()), call);
+  std::vector<std::byte> buffer(lesser(copy.bytes(), staging_tuning::slot_bytes));
+  const copy_pieces pieces(copy);
+  for (std::size_t i = 0; i < pieces.count(); ++i) {
+    copy_now(pieces[i].packed_into(buffer.data()), copy.from);
+    copy_now(pieces[i].unpacked_from(buffer.data()), copy.to);
+  }
+}
+
 /// A copy that comes after the work that `wait_for` would wait for, and is complete on return.
 inline void blocking_copy(const char* call, const byte_copy& copy, const exec& on) {
   const profiled_call range(call);
@@ -55,7 +72,8 @@ inline void blocking_copy(const char* call, const byte_copy& copy, const exec& o
   const bool is_large = copy.bytes() >= staging_tuning::least_bytes;
   if (!on.names_stream() || is_large) wait_for(call, on);
   if (is_large && staging_area::instance().try_copy(call, copy)) return;
-  enqueue_copy_anywhere(call, copy, on);
+  if (!enqueue_copy_unless_partly_pinned(call, copy, on))
+    return copy_through_bounce_buffer(call, copy, on);
   check_in(cudaStreamSynchronize(on.stream()), call);
 }
 

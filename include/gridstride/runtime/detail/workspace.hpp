@@ -17,7 +17,7 @@ class workspace {
     // A graph may be replayed on any stream, so it cannot borrow the memory of this one.
     if (!on.names_resource() && data_bytes <= stream_workspace::data_bytes &&
         !is_capturing(on.stream())) {
-      memory_ = stream_workspace::of(on.stream());
+      memory_ = stream_workspace::of(explicit_stream(on.stream()));
     }
     if (memory_ != nullptr) return;
     owned_ = scratch(stream_workspace::counter_bytes + data_bytes, on);

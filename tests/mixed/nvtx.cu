@@ -1,5 +1,7 @@
 // Stands where a profiler would, and checks the ranges that a few calls show it.
 #define GRIDSTRIDE_NVTX
+#include "objects.hpp"
+
 #include <gridstride/algorithm/copy.cuh>
 #include <gridstride/algorithm/reduce.cuh>
 
@@ -37,9 +39,14 @@ int main() try {
   InitializeInjectionNvtx2_fnptr = attach;
   gridstride::device_buffer<int> buffer(50000);
   gridstride::fill(buffer, 1);
-  const bool is_right = gridstride::sum(buffer) == 50000 && buffer.to_host()[0] == 1;
+  const bool is_right =
+      gridstride::sum(buffer) == 50000 && buffer.to_host()[0] == 1 && read_pooled_buffer() == 7;
   std::puts(shown.c_str());
-  return is_right && shown == "(gridstride::fill)(gridstride::sum)(gridstride::to_host)" ? 0 : 1;
+  return is_right &&
+                 shown ==
+                     "(gridstride::fill)(gridstride::sum)(gridstride::to_host)(gridstride::to_host)"
+             ? 0
+             : 1;
 } catch (const std::exception& failure) {
   std::puts(failure.what());
   return 1;

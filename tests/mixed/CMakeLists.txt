@@ -1,0 +1,60 @@
+# Objects that were built with different flags, linked into one program in both orders.
+
+foreach(flavor plain tuned)
+  add_library(${flavor}_object OBJECT object.cu)
+  gridstride_develop(${flavor}_object)
+  target_compile_definitions(${flavor}_object PRIVATE ENTRY_POINT=${flavor}_object)
+endforeach()
+
+add_library(host_object OBJECT host_object.cpp)
+target_include_directories(host_object PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(host_object SYSTEM PRIVATE ${GRIDSTRIDE_CUDA_INCLUDE_DIR})
+target_compile_features(host_object PRIVATE cxx_std_20)
+
+add_library(main_object OBJECT main.cpp)
+gridstride_develop(main_object)
+
+if(GRIDSTRIDE_BACKEND STREQUAL gpu)
+  set(checks kernels streams sums math gemm context)
+  set_target_properties(plain_object PROPERTIES CUDA_ARCHITECTURES 90-real)
+  set_target_properties(tuned_object PROPERTIES CUDA_ARCHITECTURES 90a-real)
+  target_compile_options(tuned_object PRIVATE --default-stream=per-thread --use_fast_math)
+else()
+  set(checks kernels streams sums caches)
+  target_compile_definitions(tuned_object PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+endif()
+
+# Makes the programs `name`_forward and `name`_reversed of the object libraries after it.
+function(link_both_ways name)
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+  foreach(order forward reversed)
+    add_executable(${name}_${order} ${objects})
+    gridstride_develop(${name}_${order})
+    set_target_properties(${name}_${order} PROPERTIES LINKER_LANGUAGE CXX)
+    target_link_libraries(${name}_${order} PRIVATE ${CMAKE_DL_LIBS})
+    list(REVERSE objects)
+  endforeach()
+endfunction()
+
+# Adds a test for each order, which runs the program `name` with the arguments after it.
+function(test_both_ways test name)
+  foreach(order forward reversed)
+    add_test(NAME mixed.${test}.${order} COMMAND ${name}_${order} ${ARGN})
+    set_tests_properties(mixed.${test}.${order} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 30)
+  endforeach()
+endfunction()
+
+link_both_ways(mixed_objects host_object plain_object main_object tuned_object)
+foreach(check IN LISTS checks)
+  test_both_ways(${check} mixed_objects ${check})
+endforeach()
+
+find_path(GRIDSTRIDE_NVTX_DIR nvtx3/nvToolsExt.h HINTS ${GRIDSTRIDE_CUDA_INCLUDE_DIR} NO_DEFAULT_PATH)
+if(GRIDSTRIDE_NVTX_DIR)
+  add_library(nvtx_object OBJECT nvtx.cu)
+  gridstride_develop(nvtx_object)
+  link_both_ways(nvtx_ranges host_object nvtx_object)
+  test_both_ways(nvtx nvtx_ranges)
+else()
+  gridstride_skip(mixed.nvtx "the toolkit has no NVTX headers")
+endif()
