@@ -1,5 +1,6 @@
 #include "support/data.hpp"
 #include "support/gpu.hpp"
+#include "support/neighbor.cuh"
 #include "support/resource.hpp"
 
 #include <gridstride/algorithm/reduce.cuh>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <numeric>
 
 namespace {
@@ -18,6 +20,34 @@ struct by_last_digit {
 struct is_odd {
   __host__ __device__ bool operator()(std::uint8_t x) const { return x % 2 != 0; }
 };
+
+/// Takes `cycles` over each comparison.
+struct slowly_less {
+  __device__ bool operator()(int a, int b) const {
+    if (cycles != 0) test::dawdle(cycles);
+    return a < b;
+  }
+  int cycles = 0;
+};
+
+/// Equal to another if what they point to is, so comparing one that is not set would fault.
+struct by_pointee {
+  __host__ __device__ bool operator==(const by_pointee& other) const { return *key == *other.key; }
+  const int* key;
+};
+
+std::vector<int> numbers_below(int n) {
+  std::vector<int> numbers(test::at(n));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+/// `numbers_below(n)` in a scrambled order, if `n` is a power of two.
+gs::device_buffer<int> scrambled(int n) {
+  std::vector<int> numbers = numbers_below(n);
+  for (int& x : numbers) x = static_cast<int>(index_t{x} * 2654435761 % n);
+  return gs::device_buffer(numbers);
+}
 
 constexpr index_t cub_sizes[] = {0, 1, 2, 1000, 50001};
 
@@ -101,6 +131,93 @@ TEST_CASE("copy_if, unique and reduce_by_key match loops on the host") {
   }
 }
 
+TEST_CASE("unique compares only the elements that it was given") {
+  const gs::device_buffer keys(std::vector{4, 4, 7, 7, 7, 4, 9});
+  std::vector<by_pointee> pointers(7);
+  for (std::size_t i = 0; i < pointers.size(); ++i) pointers[i] = {keys.data() + i};
+  gs::device_buffer<by_pointee> out(7);
+  REQUIRE(gs::unique(gs::device_buffer(pointers), out) == 4);
+  CHECK(out.to_host()[3].key == keys.data() + 6);
+}
+
+TEST_CASE("A selection in chunks gives what one call does") {
+  using byte = std::uint8_t;
+  constexpr index_t n = 1000;
+  const gs::device_buffer keys(test::random_data(3).integers<byte>(n, 2));
+  gs::device_buffer<byte> whole(n);
+  const index_t runs = gs::unique(keys, whole);
+  const auto select = [&](index_t first, index_t size, byte* to, index_t* count) {
+    gs::unique_into(keys.span().subspan(first, size), gs::span(to, size), count);
+  };
+  for (const index_t chunk : {7, 500, 999, 1000}) {
+    CAPTURE(chunk);
+    test::guarded_buffer<byte> out(n);
+    gs::device_buffer<index_t> count(1);
+    gs::detail::select_in_chunks<byte>(n, chunk, 1, out.data(), count.data(), select, {});
+    CHECK(count.to_host()[0] == runs);
+    CHECK_THAT(out, test::equals(whole));
+  }
+}
+
+TEST_CASE("A foreign kernel that does not wait still sees a merge sort's result", "[waits]") {
+  test::skip_unless_launches_overlap();
+  for (const int n : {1 << 10, 1 << 15}) {  // one tile, and several
+    const gs::device_buffer<int> in = scrambled(n);
+    gs::device_buffer<int> out(n);
+    test::check_neighbor_sees(out, numbers_below(n), [&](const gs::exec& on) {
+      gs::sort(in, out, slowly_less{2000}, on);
+    });
+  }
+}
+
+// With CUB 2.8.0 to 3.0.2, this is how a merge kernel comes to read its partitions too soon.
+TEST_CASE("Eight host threads sort by an order of their own at once", "[large]") {
+  SKIP_UNLESS_GPU();
+  const auto wrong_sorts = [](int n) {
+    const gs::stream stream;
+    const gs::device_buffer<int> in = scrambled(n);
+    gs::device_buffer<int> out(n, stream);
+    const std::vector<int> expected = numbers_below(n);
+    int wrong = 0;
+    for (int run = 1; run <= 1000; ++run) {
+      gs::sort(in, out, slowly_less{}, stream);
+      if (run % 50 == 0 && out.to_host() != expected) ++wrong;
+    }
+    return wrong;
+  };
+  std::vector<std::future<int>> threads;
+  for (int n = 1 << 14; n <= 1 << 21; n *= 2)
+    threads.push_back(std::async(std::launch::async, wrong_sorts, n));
+  for (std::future<int>& thread : threads) CHECK(thread.get() == 0);
+}
+
+#if defined(CUB_VERSION) && CUB_VERSION < 300304
+TEST_CASE("A CUB whose dependent launches are unsafe makes none in a merge sort") {
+  const gs::stream stream;
+  gs::device_buffer<int> keys = scrambled(1 << 16);
+  cudaGraph_t graph = nullptr;
+  gs::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+  gs::sort(keys, slowly_less{}, stream);
+  gs::check(cudaStreamEndCapture(stream, &graph));
+
+  std::size_t count = 100;
+  std::vector<cudaGraphNode_t> from(count);
+  std::vector<cudaGraphNode_t> to(count);
+  std::vector<cudaGraphEdgeData> edges(count);
+#if CUDART_VERSION >= 13000
+  gs::check(cudaGraphGetEdges(graph, from.data(), to.data(), edges.data(), &count));
+#else
+  gs::check(cudaGraphGetEdges_v2(graph, from.data(), to.data(), edges.data(), &count));
+#endif
+  gs::check(cudaGraphDestroy(graph));
+  int overlapped = 0;
+  for (std::size_t i = 0; i < count; ++i)
+    overlapped += edges[i].type == cudaGraphDependencyTypeProgrammatic ? 1 : 0;
+  CHECK(count >= 4);
+  CHECK(overlapped <= 1);  // that of our own last kernel, which waits
+}
+#endif
+
 TEST_CASE("histogram bins integers exactly, and keeps floats inside its last bin") {
   test::guarded_buffer<int> counts(std::vector{9, 9, 9});
   gs::histogram(gs::device_buffer(std::vector<std::int8_t>{-128, -6, -5, -2, -1, 1, 2, 4, 5}),
@@ -158,12 +275,8 @@ TEST_CASE("CUB's algorithms pass 2^32 elements", "[large]") {
   gs::fill(keys.span().subspan(n - 2), 0);
   gs::sort(keys);
   CHECK(gs::argmax(keys) == gs::indexed<std::uint8_t>{2, n - 1});
-#if THRUST_VERSION >= 200800
   CHECK(gs::copy_if(keys, out, is_odd{}) == n - 3);
   CHECK(gs::unique(keys, out) == 3);
-#else
-  CHECK_REFUSED(gs::unique(keys, out), "CUB 2.8");
-#endif
 
   gs::device_buffer<int> most(n, gs::uninitialized);
   CHECK(gs::reduce_by_key(keys, keys, out, most, gs::maximum{}) == 3);

@@ -1,4 +1,4 @@
-// The orders in which numbers are sorted by their digits, and the functors that CUB is handed.
+// The orders in which numbers are sorted by their digits.
 #pragma once
 
 #include <gridstride/arch/memory.cuh>
@@ -27,25 +27,4 @@ struct descending {
   }
 };
 
-namespace detail {
-
-template <class Key, class Order>
-concept radix_sortable =
-    real_number<Key> && (std::is_same_v<Order, ascending> || std::is_same_v<Order, descending>);
-
-/// States the types of `f`, which CUB asks for on the host and a `__device__` lambda cannot tell.
-template <class Result, class Argument, class F>
-struct typed_function {
-  __device__ Result operator()(const Argument& a) const { return convert<Result>(call(f, a)); }
-  __device__ Result operator()(const Argument& a, const Argument& b) const {
-    return convert<Result>(call(f, a, b));
-  }
-
-  F f;
-};
-
-/// Stands for the values of a sort that has only keys.
-struct no_values {};
-
-}  // namespace detail
 }  // namespace gridstride

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gridstride/algorithm/copy.cuh>
+#include <gridstride/core/detail/output_checks.hpp>
 #include <gridstride/interop/cub/detail/sorting.cuh>
 #include <gridstride/runtime/detail/profiler.hpp>
 
@@ -34,7 +35,7 @@ void sort(In&& in, Out&& out, Order order, const exec& on = {}) {
   using Key = range_value_t<Out>;
   const auto from = view_of(in);
   const auto to = view_of(out);
-  detail::require_matching_output("sort", from, to);
+  detail::require_matching_output<detail::in_place::refused>("sort", to, from);
   const detail::profiled_call range("sort");
   if constexpr (std::convertible_to<view_t<In>, span<const Key>> && detail::is_span<view_t<Out>> &&
                 detail::radix_sortable<Key, Order>) {
@@ -55,8 +56,8 @@ void sort(In&& in, Out&& out, const exec& on = {}) {
 template <detail::range_argument Keys, detail::range_argument Values, detail::ordering Order>
 void sort_by_key(Keys&& keys, Values&& values, Order order, const exec& on = {}) {
   constexpr const char* call = "sort_by_key";
-  detail::require_matching_output(call, view_of(keys), view_of(values));
-  detail::require_matching_output(call, view_of(values), view_of(keys));
+  detail::require_matching_output<detail::in_place::refused>(call, view_of(values), view_of(keys));
+  detail::require_matching_output<detail::in_place::refused>(call, view_of(keys), view_of(values));
   detail::sort_in_place(call, view_of(keys), view_of(values), order, on);
 }
 
@@ -73,7 +74,7 @@ void argsort(Keys&& keys, Indices&& indices, Order order, const exec& on = {}) {
   constexpr const char* call = "argsort";
   using Index = range_value_t<Indices>;
   const auto to = view_of(indices);
-  detail::require_matching_output(call, view_of(keys), to);
+  detail::require_matching_output<detail::in_place::refused>(call, to, view_of(keys));
   detail::require(std::cmp_less_equal(to.size() - 1, +std::numeric_limits<Index>::max()), call,
                   to.size(), " positions do not fit in ", sizeof(Index), "-byte indices");
   const detail::profiled_call range(call);

@@ -19,6 +19,9 @@ inline constexpr index_t max_bins = 1 << 20;
 // Samples are binned here, since CUB's own rounding can put one that lies just under the upper
 // bound past the last bin. It gets their bins as floats, which it need not divide.
 
+namespace GRIDSTRIDE_DETAIL_PER_TU {
+namespace for_cub {
+
 /// Dividing last puts a sample on an edge in the bin above, as a rounded `bins / width` may not.
 /// Shrinking both by a power of two is exact, and keeps the product finite.
 template <class V>
@@ -54,6 +57,8 @@ struct integer_bin {
   std::uint64_t bins;
 };
 
+}  // namespace for_cub
+
 template <class V, class Low, class High>
 auto binned(const char* call, const V& samples, index_t bins, Low low, High high) {
   if constexpr (std::integral<typename V::value_type> && std::integral<Low> &&
@@ -64,15 +69,16 @@ auto binned(const char* call, const V& samples, index_t bins, Low low, High high
     const auto width = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
     require(width <= UINT64_MAX / count, call, bins, " bins from ", low, " to ", high,
             " overflow 64 bits; give the bounds as doubles");
-    return integer_bin<V>{samples, static_cast<index_t>(low), width, count};
+    return for_cub::integer_bin<V>{samples, static_cast<index_t>(low), width, count};
   } else {
     const auto from = static_cast<double>(low);
     const auto to = static_cast<double>(high);
     const double scale = static_cast<double>(bins) / (to - from);
     require(scale > 0 && scale <= std::numeric_limits<double>::max(), call, "the bounds ", from,
             " and ", to, " must be finite, and ascend");
-    return real_bin<V>{samples, from, to, static_cast<int>(bins)};
+    return for_cub::real_bin<V>{samples, from, to, static_cast<int>(bins)};
   }
 }
 
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

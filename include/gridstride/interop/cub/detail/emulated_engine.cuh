@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridstride/core/span.hpp>
-#include <gridstride/interop/cub/order.cuh>
+#include <gridstride/interop/cub/detail/functors.cuh>
 #include <gridstride/runtime/exec.hpp>
 
 #include <thrust/copy.h>
@@ -12,7 +12,12 @@
 #include <thrust/sort.h>
 #include <thrust/unique.h>
 
+#include <climits>
+
 namespace gridstride::detail::engine {
+
+/// As with the oldest CUB, so that the emulator compiles the code for longer inputs too.
+constexpr index_t max_selection = INT_MAX - (1 << 20);
 
 /// Takes its turn on the stream, or its place in a graph, as a kernel would.
 template <class Work>
@@ -43,6 +48,15 @@ void copy_if(const char* call, In in, index_t n, Out out, index_t* count, Keep k
              const exec& on) {
   enqueue_on_host(call, on,
                   [=] { *count = thrust::copy_if(thrust::device, in, in + n, out, keep) - out; });
+}
+
+template <class In, class Flags, class Out>
+void copy_flagged(const char* call, In in, Flags flags, index_t n, Out out, index_t* count,
+                  const exec& on) {
+  const auto is_set = [](bool flag) { return flag; };
+  enqueue_on_host(call, on, [=] {
+    *count = thrust::copy_if(thrust::device, in, in + n, flags, out, is_set) - out;
+  });
 }
 
 template <class In, class Out>

@@ -51,14 +51,4 @@ void sort_in_place(const char* call, const Keys& keys, const Values& values, Ord
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU
 
-/// Requires an output with an element for each of `in`, and none in common with it.
-template <class In, class Out>
-void require_matching_output(const char* call, const In& in, const Out& out) {
-  require_writable<Out>();
-  require(in.size() == out.size(), call, "one range has ", in.size(), " elements and the other ",
-          out.size());
-  require_distinct_elements(call, out);
-  require_disjoint(call, in, out);
-}
-
 }  // namespace gridstride::detail
