@@ -2,77 +2,15 @@
 #pragma once
 
 #include <gridstride/interop/mpi.cuh>
+#include <gridstride/interop/nccl/detail/transport.hpp>
 
 #include <nccl.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <memory>
-#include <string>
 
-namespace gridstride {
-namespace nccl {
-
-/// An NCCL call failed.
-class error : public gridstride::error {
- public:
-  error(ncclResult_t code, const std::string& message) : gridstride::error(message), code_(code) {}
-  [[nodiscard]] ncclResult_t code() const noexcept { return code_; }
-
- private:
-  ncclResult_t code_;
-};
-
-}  // namespace nccl
-
-namespace detail {
-
-inline void check_nccl(ncclResult_t status, const char* call) {
-  if (status != ncclSuccess)
-    throw nccl::error(status,
-                      message("gridstride::", call, ": NCCL: ", ncclGetErrorString(status)));
-}
-
-/// These can be compared, and nvcc 13.0 fails on a vector of NCCL's own unnamed struct.
-template <class Id>
-std::array<char, sizeof(Id)> bytes_in(const Id& id) {
-  return std::bit_cast<std::array<char, sizeof(Id)>>(id);
-}
-
-class nccl_transport final : public transport {
- public:
-  nccl_transport(const char* call, const rank_group& ranks, ncclUniqueId id) {
-    check_nccl(ncclCommInitRank(&handle_, ranks.size(), id, ranks.rank()), call);
-  }
-
-  /// Waits for what it has enqueued.
-  ~nccl_transport() override { static_cast<void>(ncclCommDestroy(handle_)); }
-
-  [[nodiscard]] bool blocks_host() const override { return false; }
-
-  void run(const char* call, const transfer_list& transfers, cudaStream_t stream) override {
-    check_nccl(ncclGroupStart(), call);
-    ncclResult_t status = ncclSuccess;
-    for (const auto& out : transfers.sends) {
-      if (status == ncclSuccess)
-        status = ncclSend(out.data, out.bytes, ncclChar, out.peer, handle_, stream);
-    }
-    for (const auto& in : transfers.receives) {
-      if (status == ncclSuccess)
-        status = ncclRecv(in.data, in.bytes, ncclChar, in.peer, handle_, stream);
-    }
-    const ncclResult_t ended = ncclGroupEnd();  // whatever happened, or later calls would join it
-    check_nccl(status != ncclSuccess ? status : ended, call);
-  }
-
- private:
-  ncclComm_t handle_ = nullptr;
-};
-
-}  // namespace detail
-
-namespace nccl {
+namespace gridstride::nccl {
 
 /// Whether each rank of `comm` has a GPU of its own, as NCCL demands. Every rank calls it.
 inline bool suits(const mpi::communicator& comm) {
@@ -88,6 +26,9 @@ inline bool suits(const mpi::communicator& comm) {
 
 /// An `mpi::communicator` whose halos, blocks and panels go by NCCL, so that the host does not wait
 /// for them. Shapes, and the one value a rank of a reduction or a scan, still go by MPI.
+///
+/// If a transfer fails, the next call or `synchronize` aborts the communicator and throws
+/// `nccl::error` on every rank, as does each call after that.
 class communicator : public mpi::communicator {
  public:
   /// Has the ranks and devices of `comm`, and does not need it afterwards. Every rank makes one.
@@ -112,5 +53,4 @@ class communicator : public mpi::communicator {
   static constexpr const char* name = "nccl::communicator";
 };
 
-}  // namespace nccl
-}  // namespace gridstride
+}  // namespace gridstride::nccl

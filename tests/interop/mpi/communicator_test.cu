@@ -1,6 +1,10 @@
 #include "ranks.hpp"
 #include "support/resource.hpp"
 
+#if defined(WITH_NCCL) && defined(GRIDSTRIDE_EMULATE)
+#include "mock_nccl.hpp"
+#endif
+
 #include <unistd.h>
 
 TEST_CASE("A communicator picks a device by its rank's place, and shares work evenly") {
@@ -80,10 +84,50 @@ TEST_CASE("Peers get their data although one rank's work fails beside the exchan
         if (comm.rank() == 0) throw gs::out_of_memory("no room");
       });
     });
+    comm.synchronize();
     CHECK((thrown == "no room") == (comm.rank() == 0));
     CHECK_THAT(theirs, test::equals(std::vector{above}));
   });
 }
+
+#if defined(WITH_NCCL) && defined(GRIDSTRIDE_EMULATE)
+TEST_CASE("An asynchronous error of NCCL on one rank aborts the communicator on all") {
+  const gs::emulator::use_devices four({}, 4);
+  const test::communicator ranks(MPI_COMM_WORLD);
+  const int p = ranks.size();
+  const gs::device_buffer<float> in(p, 1);
+  gs::device_buffer<float> out(p);
+  using call = std::function<void(const test::communicator&)>;
+  const call transpose = [&](const auto& comm) {
+    gs::mpi::transpose(comm, gs::row_major(in, 1, p), gs::row_major(out, 1, p));
+  };
+  const call sum = [&](const auto& comm) { gs::mpi::sum(comm, in); };
+  const call synchronize = [](const auto& comm) { comm.synchronize(); };
+
+  for (const call& next : {transpose, sum, synchronize}) {
+    test::mock_nccl = {};
+    {
+      const gs::nccl::communicator comm(ranks);
+      transpose(comm);
+      if (comm.rank() == p - 1) test::mock_nccl.async_error = ncclRemoteError;
+      test::check_mentions(test::message_of<gs::nccl::error>([&] { next(comm); }),
+                           {"gridstride::mpi::", "on rank " + std::to_string(p - 1), "aborted"});
+      test::mock_nccl.async_error = ncclSuccess;
+      CHECK_THROWS_AS(transpose(comm), gs::nccl::error);
+    }
+    CHECK(test::mock_nccl.aborted == 1);
+    CHECK(test::mock_nccl.destroyed == 0);
+  }
+
+  // An error that no call has seen must not make the destructor wait.
+  test::mock_nccl = {.async_error = ncclRemoteError};
+  static_cast<void>(gs::nccl::communicator(ranks));
+  CHECK(test::mock_nccl.aborted == 1);
+  test::mock_nccl = {};
+  static_cast<void>(gs::nccl::communicator(ranks));
+  CHECK(test::mock_nccl.destroyed == 1);
+}
+#endif
 
 TEST_CASE("A message may pass 2^31 bytes", "[large]") {
   if (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < index_t{12} << 30) SKIP("needs 12 GiB");

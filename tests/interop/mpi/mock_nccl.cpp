@@ -1,5 +1,7 @@
 // The few NCCL calls that the library makes, on MPI, for emulated ranks. It shows that sends and
 // receives pair up within each group, and nothing about NCCL itself.
+#include "mock_nccl.hpp"
+
 #include <gridstride/interop/mpi/group.hpp>
 
 #include <nccl.h>
@@ -20,6 +22,12 @@ std::vector<MPI_Request> grouped;
 
 ncclResult_t result_of(int status) { return status == MPI_SUCCESS ? ncclSuccess : ncclSystemError; }
 
+ncclResult_t release(ncclComm_t comm) {
+  const int status = MPI_Comm_free(&comm->ranks);
+  delete comm;
+  return result_of(status);
+}
+
 }  // namespace
 
 const char* ncclGetErrorString(ncclResult_t /*result*/) { return "the mock failed"; }
@@ -37,9 +45,18 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int /*nranks*/, ncclUniqueId com
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  const int status = MPI_Comm_free(&comm->ranks);
-  delete comm;
-  return result_of(status);
+  ++test::mock_nccl.destroyed;
+  return release(comm);
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  ++test::mock_nccl.aborted;
+  return release(comm);
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) {
+  *asyncError = test::mock_nccl.async_error;
+  return ncclSuccess;
 }
 
 ncclResult_t ncclGroupStart() {

@@ -85,6 +85,19 @@ class communicator {
     return {each * rank() + detail::lesser(extra, rank()), each + (rank() < extra ? 1 : 0)};
   }
 
+  /// Waits for this communicator's transfers, and then for the stream of `on`. Every rank calls it.
+  /// If a transfer has failed on any rank this throws on all of them, where a plain wait for the
+  /// stream could hang.
+  void synchronize(const exec& on = {}) const {
+    constexpr const char* call = "mpi::communicator::synchronize";
+    state_->bulk->wait(call);
+    state_->ranks.gather_or_throw(call, [&] {
+      detail::require_not_capturing(call, on);
+      detail::check_in(cudaStreamSynchronize(on.stream()), call);
+      return true;
+    });
+  }
+
  protected:
   /// For another transport: the ranks and devices of `like`, with no transport yet.
   communicator(const char* call, const communicator& like)

@@ -74,6 +74,7 @@ class collective {
       char text[144];
       local_rows held;
     };
+    state_.bulk->check_health(call_);
     const std::vector<summary> summaries = state_.ranks.gather_or_throw(call_, [&] {
       const int current = current_device();
       require(current == state_.device, call_, "device ", current,
@@ -96,9 +97,11 @@ class collective {
     return splits;
   }
 
-  /// Gathers what `step()` returns. Throws on every rank if it throws on any.
+  /// Gathers what `step()` returns, which may wait for the stream. Throws on every rank if it
+  /// throws on any.
   template <class Step>
   auto gather(Step step) const {
+    state_.bulk->wait(call_);
     return state_.ranks.gather_or_throw(call_, step);
   }
 

@@ -51,6 +51,14 @@ class transport {
 
   /// Whether `run` returns only when they have arrived.
   [[nodiscard]] virtual bool blocks_host() const = 0;
+
+  // A transport that does not block the host can fail after `run` has returned. Every rank calls
+  // these together, and if the transport has failed on any rank they throw on all.
+
+  virtual void check_health(const char* /*call*/) {}
+
+  /// Waits for the transfers so far. Waiting for their stream instead would hang if one had failed.
+  virtual void wait(const char* /*call*/) {}
 };
 
 /// Sends by MPI, in messages of at most `most_bytes`, while the host waits.
