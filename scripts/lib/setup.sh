@@ -152,15 +152,23 @@ need_dlpack() {
   fi
 }
 
-# For CI, which must not skip what needs MPI. It comes from the system, so this needs root.
-need_mpi() {
-  have mpicxx && have mpirun && return
-  local packages=(libopenmpi-dev openmpi-bin) as_root=
+# from_apt PACKAGE... installs into the system, so it needs root.
+from_apt() {
+  local as_root=
   [ "$(id -u)" = 0 ] || as_root=sudo
-  say "installing ${packages[*]}"
+  say "installing $*"
   { $as_root apt-get update -qq &&
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}"; } >/dev/null ||
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@"; } >/dev/null
+}
+
+# These two are for CI, which must skip nothing.
+need_mpi() {
+  { have mpicxx && have mpirun; } || from_apt libopenmpi-dev openmpi-bin ||
     die "no Open MPI, and apt-get could not install it"
+}
+
+need_clang() {
+  have clang++ || from_apt clang || die "no clang++, and apt-get could not install it"
 }
 
 # `includes`: the flags with which every header and test compiles, for the checks that skip CMake.
