@@ -2,6 +2,7 @@
 
 #include <gridstride/runtime/device_buffer.hpp>
 
+#include <cerrno>
 #include <stdexcept>
 
 #ifdef GRIDSTRIDE_EMULATE
@@ -57,6 +58,13 @@ TEST_CASE("An emulated stream or event cannot be used once it is destroyed") {
   test::check_mentions(failure_of(cudaEventRecord(event, stream)), {"stream", "destroyed"});
   gs::check(cudaEventDestroy(event));
   test::check_mentions(failure_of(cudaEventQuery(event)), {"event", "destroyed"});
+}
+
+// Only AddressSanitizer can fail this.
+TEST_CASE("The red zones round shared memory leave the C library's thread-local storage alone") {
+  gs::detail::emulator::guard_shared_variables();
+  errno = ERANGE;
+  CHECK(errno == ERANGE);
 }
 
 TEST_CASE("A test chooses the emulated devices") {

@@ -73,6 +73,20 @@ void for_each_spaced_storage(Visit visit) {
   dl_iterate_phdr(each_file, &visit);
 }
 
+/// The loader may put another file's thread-local storage in the padding that follows the last
+/// spaced variable. The C library's `errno` often ends up there.
+inline void unpoison_unspaced_storage() {
+  const auto each_file = [](dl_phdr_info* file, std::size_t /*size*/, void* /*unused*/) {
+    for (int i = 0; i < file->dlpi_phnum && file->dlpi_tls_data != nullptr; ++i) {
+      const auto& segment = file->dlpi_phdr[i];
+      if (segment.p_type == PT_TLS && segment.p_align < GRIDSTRIDE_DETAIL_SHARED_SPACING)
+        __asan_unpoison_memory_region(file->dlpi_tls_data, segment.p_memsz);
+    }
+    return 0;
+  };
+  dl_iterate_phdr(each_file, nullptr);
+}
+
 GRIDSTRIDE_DETAIL_PER_THREAD bool shared_is_guarded = false;
 
 /// Poisons what follows each spaced variable of the calling thread, up to the next variable.
@@ -90,6 +104,7 @@ inline void guard_shared_variables() {
         __asan_poison_memory_region(one.last, static_cast<std::size_t>(next - one.last));
     }
   });
+  unpoison_unspaced_storage();
 }
 
 /// Says which variable's red zone holds `address`, if one does.
