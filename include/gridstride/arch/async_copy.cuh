@@ -17,7 +17,7 @@ template <std::size_t Bytes>
 __device__ __forceinline__ void copy_async(void* shared, const void* global, bool wanted) {
 #if defined(GRIDSTRIDE_EMULATE)
   if (wanted) emulator::start_copy(shared, global, Bytes, Bytes);
-#elif __CUDA_ARCH__ >= 800
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if constexpr (Bytes == 16) {  // the only size that may bypass L1
     asm volatile(
         "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::
@@ -53,7 +53,7 @@ __device__ __forceinline__ void copy_async_padded(void* shared, const void* glob
 /// From sm_90, asks for the whole 16-byte words of a range to be brought into L2.
 __device__ __forceinline__ void prefetch_range([[maybe_unused]] const void* global,
                                                [[maybe_unused]] unsigned bytes) {
-#if __CUDA_ARCH__ >= 900
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   const auto skipped = static_cast<unsigned>(-reinterpret_cast<std::uintptr_t>(global) % 16);
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(static_cast<const char*>(global) +
                                                                   skipped),
@@ -66,7 +66,7 @@ __device__ __forceinline__ void prefetch_range([[maybe_unused]] const void* glob
 __device__ __forceinline__ void commit_copies() {
 #if defined(GRIDSTRIDE_EMULATE)
   emulator::commit_copies();
-#elif __CUDA_ARCH__ >= 800
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");
 #endif
 }
@@ -76,7 +76,7 @@ template <int Pending>
 __device__ __forceinline__ void wait_copies() {
 #if defined(GRIDSTRIDE_EMULATE)
   emulator::wait_copies(Pending);
-#elif __CUDA_ARCH__ >= 800
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 #endif
 }

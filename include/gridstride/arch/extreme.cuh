@@ -11,7 +11,7 @@ namespace gridstride::detail::arch {
 /// Which of two zeros wins, and which NaN, is not specified.
 template <bool Largest, class T>
 __host__ __device__ __forceinline__ T extreme(T a, T b) {
-#if __CUDA_ARCH__ >= 800
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if constexpr (std::same_as<T, float>) {
     if constexpr (Largest) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     else asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

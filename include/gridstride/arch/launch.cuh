@@ -26,14 +26,14 @@ inline constexpr int dependent_launch_target = 90;
 /// Waits until earlier work on the stream is complete and visible. A kernel that may have been
 /// started early calls this before it touches global memory.
 __device__ __forceinline__ void await_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
 /// Lets the next kernel start early, if it was launched so. It publishes nothing.
 __device__ __forceinline__ void release_next_kernel() {
-#if __CUDA_ARCH__ >= 900
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }

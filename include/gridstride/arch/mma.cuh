@@ -130,7 +130,7 @@ __device__ __forceinline__ void mma(std::uint32_t* d, const std::uint32_t (&a)[4
 /// Converts two sums into `to[0]` and `to[1]`; for 16-bit floats that is one instruction.
 template <class T, class Acc>
 __device__ __forceinline__ void convert_pair(T* to, Acc first, Acc second) {
-#if __CUDA_ARCH__ >= 800
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if constexpr (float16<T>) {
     std::uint32_t both;
     if constexpr (std::same_as<T, __half>)

@@ -33,7 +33,7 @@ __device__ __forceinline__ void mma_fp64(Real* d, Real a0, Real a1, Real b) {
                  from_bytes<double>(&cols[(lane % 4 * 2 + i % 2) * 4 + k]), d[i]);
     }
   }
-#elif __CUDA_ARCH__ >= 900
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile(
       "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, "
       "%2, %3};"

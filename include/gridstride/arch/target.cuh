@@ -16,14 +16,14 @@ constexpr bool has_wgmma = false;
 #endif
 
 // `mma` comes with `ldmatrix` and `cp.async`.
-#if defined(GRIDSTRIDE_EMULATE) || __CUDA_ARCH__ >= 800
+#if defined(GRIDSTRIDE_EMULATE) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800)
 constexpr bool has_mma = true;
 #else
 constexpr bool has_mma = false;
 #endif
 
 /// The threads that an SM can hold, as far as a launch bound needs to know.
-#if __CUDA_ARCH__ >= 800
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 constexpr int max_resident_threads = 1536;
 #else
 constexpr int max_resident_threads = 1024;

@@ -60,9 +60,10 @@ __global__ void __launch_bounds__(Tiling::threads, 2)
   const product_tile<Acc, Tiling> product(
       a[batch].block(0, first, a.rows(), k), b[batch].block(first, 0, k, b.cols()), Algebra{},
       row * deep_tuning::side, col * deep_tuning::side, thread_x(), dynamic_shared<Acc>());
+  const index_t first_row = batch * a.rows();  // clang 14 cannot capture `batch`
   product.template drain<true>([&](auto& sums) {
     sums.for_each([&](const Acc& sum, index_t r, index_t c) {
-      out(blockIdx.y, (batch * a.rows() + r) * b.cols() + c) = sum;
+      out(blockIdx.y, (first_row + r) * b.cols() + c) = sum;
     });
   });
 }
