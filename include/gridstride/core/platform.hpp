@@ -12,6 +12,12 @@
 #include <cstddef>
 #include <string>
 
+// nvcc passes `{.grid = 80}` to the host compiler as `{grid: 80}`, which clang warns about. Callers
+// write options in that way too, so the warning stays off after this header.
+#if defined(__NVCC__) && defined(__clang__)
+#pragma clang diagnostic ignored "-Wgnu-designator"
+#endif
+
 #ifdef __CUDA_ARCH__
 #define GRIDSTRIDE_DETAIL_PRAGMA(text) _Pragma(#text)
 #else

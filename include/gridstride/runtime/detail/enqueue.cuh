@@ -77,8 +77,6 @@ inline void require_launchable(const char* call, const launch_config& config,
   permit_shared_memory(call, limits, shared_bytes.value);
 }
 
-// Not written with designated initializers, which nvcc passes to clang in a form that it warns
-// about.
 struct launch_mode {
   /// For a kernel that calls `begin_kernel`: its launch may overlap the end of the kernel before.
   bool early = false;
@@ -119,7 +117,7 @@ template <class... Params>
 void enqueue(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
              std::size_t shared_bytes, const exec& on,
              const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {/*early=*/true}, kernel,
+  checked_launch(call, {.early = true}, kernel,
                  {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
 }
 
@@ -129,7 +127,7 @@ template <class... Params>
 void enqueue_all(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
                  std::size_t shared_bytes, const exec& on,
                  const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {/*early=*/true}, kernel, {blocks, threads, shared_bytes, on.stream()},
+  checked_launch(call, {.early = true}, kernel, {blocks, threads, shared_bytes, on.stream()},
                  args...);
 }
 
@@ -139,7 +137,7 @@ template <class... Params>
 void enqueue_evenly(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
                     std::size_t shared_bytes, const exec& on,
                     const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {/*early=*/2 * blocks <= device_attribute(cudaDevAttrMultiProcessorCount)},
+  checked_launch(call, {.early = 2 * blocks <= device_attribute(cudaDevAttrMultiProcessorCount)},
                  kernel, {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
 }
 

@@ -365,7 +365,7 @@ struct wgmma_gemm {
 
     const int clusters = lesser(
         schedule.jobs(), device_attribute(cudaDevAttrMultiProcessorCount) / schedule.cluster);
-    checked_launch("gemm", {/*early=*/true, /*cluster=*/schedule.cluster},
+    checked_launch("gemm", {.early = true, .cluster = schedule.cluster},
                    gemm_wgmma_kernel<tiling, Problem>,
                    {clusters * schedule.cluster, tiling::threads, shared_bytes, on.stream()}, maps,
                    p, schedule, partials);
