@@ -17,6 +17,10 @@ struct by_last_digit {
   __host__ __device__ bool operator()(int a, int b) const { return a % 10 < b % 10; }
 };
 
+struct is_negative {
+  __host__ __device__ bool operator()(float x) const { return x < 0; }
+};
+
 struct is_odd {
   __host__ __device__ bool operator()(std::uint8_t x) const { return x % 2 != 0; }
 };
@@ -264,6 +268,19 @@ TEST_CASE("CUB's algorithms refuse what cannot work") {
   CHECK_REFUSED(gs::histogram(samples, counts, 5, 5), "histogram", "ascend");
   CHECK_REFUSED(gs::histogram(samples, gs::span<int>(), 0, 5), "histogram", "0 bins");
   CHECK_THAT(bytes, test::equals(std::vector(300, 1)));
+}
+
+TEST_CASE("Selections saturate a float in an integer output") {
+  const gs::device_buffer in(std::vector<float>{300.25F, 300.5F, -900});
+  const gs::device_buffer keys(std::vector{1, 1, 2});
+  gs::device_buffer<int> out_keys(3);
+  gs::device_buffer<std::int8_t> out(3);
+  CHECK(gs::reduce_by_key(keys, in, out_keys, out, gs::plus{}) == 2);
+  CHECK_THAT(out, test::equals({127, -128, 0}));
+  CHECK(gs::unique(in, out) == 3);
+  CHECK_THAT(out, test::equals({127, 127, -128}));
+  CHECK(gs::copy_if(in, out, is_negative{}) == 1);
+  CHECK_THAT(out, test::equals({-128, 127, -128}));
 }
 
 TEST_CASE("CUB's algorithms pass 2^32 elements", "[large]") {

@@ -7,6 +7,8 @@
 #include <gridstride/interop/cub/detail/engine.cuh>
 #include <gridstride/interop/thrust.cuh>
 
+#include <thrust/iterator/transform_output_iterator.h>
+
 #include <type_traits>
 
 namespace gridstride::detail {
@@ -30,6 +32,23 @@ auto cub_input(const V& view) {
   if constexpr (is_span<V> && std::is_same_v<T, typename V::value_type>)
     return static_cast<const T*>(view.data());
   else return thrust_begin(computed<T>(view.size(), converted_element<T, V>{view}));
+}
+
+template <class To>
+struct convert_to {
+  template <class From>
+  __host__ __device__ To operator()(const From& x) const {
+    return convert<To>(x);
+  }
+};
+
+/// Writes values of `T` to `view`. CUB would cast a float to an integer, which does not saturate.
+template <class T, class V>
+auto cub_output(const V& view) {
+  using To = typename V::value_type;
+  if constexpr (std::is_floating_point_v<scalar_t<T>> && std::is_integral_v<To>)
+    return thrust::make_transform_output_iterator(cub_iterator(view), convert_to<To>{});
+  else return cub_iterator(view);
 }
 
 template <class Out, class In, class... Others>
@@ -125,7 +144,7 @@ void enqueue_copy_if(const char* call, const In& in, const Out& out, index_t* co
     engine::copy_if(call, cub_input<T>(in) + first, size, to, selected,
                     for_cub::typed_function<bool, T, Keep>{keep}, on);
   };
-  run_selection<T>(in.size(), 0, cub_iterator(out), count, select, on);
+  run_selection<T>(in.size(), 0, cub_output<T>(out), count, select, on);
 }
 
 template <class In, class Out>
@@ -146,7 +165,7 @@ void enqueue_unique(const char* call, const In& in, const Out& out, index_t* cou
                            on);
     }
   };
-  run_selection<T>(in.size(), 1, cub_iterator(out), count, select, on);
+  run_selection<T>(in.size(), 1, cub_output<T>(out), count, select, on);
 }
 
 template <class Keys, class Values, class OutKeys, class OutValues, class Op>
@@ -165,7 +184,7 @@ void enqueue_reduce_by_key(const char* call, const Keys& keys, const Values& val
   if (keys.empty()) return gridstride::fill(span(count, 1), 0, on);
   engine::reduce_by_key(call, cub_input<typename Keys::value_type>(keys),
                         cub_input<accumulator>(values), keys.size(), cub_iterator(out_keys),
-                        cub_iterator(out_values), count,
+                        cub_output<accumulator>(out_values), count,
                         for_cub::typed_function<accumulator, accumulator, Op>{op}, on);
 }
 
