@@ -13,12 +13,12 @@ if(CUDAToolkit_VERSION VERSION_LESS 13)
 endif()
 
 # The same architectures, less the features that only one GPU has: sm_90 for sm_90a.
-add_library(gridstride_bench_portable SHARED portable.cu)
+add_library(gridstride_bench_portable OBJECT portable.cu)
 gridstride_develop(gridstride_bench_portable)
 string(REGEX REPLACE "([0-9])[af]" "\\1" portable "${CMAKE_CUDA_ARCHITECTURES}")
 set_target_properties(gridstride_bench_portable PROPERTIES CUDA_ARCHITECTURES "${portable}")
 
-file(GLOB cases CONFIGURE_DEPENDS *_cases.cu)
+file(GLOB cases CONFIGURE_DEPENDS *_cases.cu *_subject.cu sweep.cu)
 if(CMAKE_CUDA_FLAGS MATCHES syntax-only) # then most of the time goes on the headers
   gridstride_join(cases cases.cu ${cases})
 endif()

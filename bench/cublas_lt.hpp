@@ -1,4 +1,4 @@
-// cuBLASLt's fused bias and GELU, as the peer.
+// cuBLASLt, as the peer.
 #pragma once
 
 #include "cublas.hpp"
@@ -12,6 +12,16 @@
 #include <type_traits>
 
 namespace bench {
+
+template <class Handle>
+using owned = std::unique_ptr<std::remove_pointer_t<Handle>, cublasStatus_t (*)(Handle)>;
+
+template <class Create, class Handle, class... Args>
+owned<Handle> make(Create create, cublasStatus_t (*destroy)(Handle), Args... args) {
+  Handle handle = nullptr;
+  check(create(&handle, args...));
+  return {handle, destroy};
+}
 
 /// `c = gelu(a b + bias[col])` for square row-major bf16 matrices, by the heuristic's first choice.
 class fused_bias_gelu {
@@ -49,16 +59,6 @@ class fused_bias_gelu {
   }
 
  private:
-  template <class Handle>
-  using owned = std::unique_ptr<std::remove_pointer_t<Handle>, cublasStatus_t (*)(Handle)>;
-
-  template <class Create, class Handle, class... Args>
-  static owned<Handle> make(Create create, cublasStatus_t (*destroy)(Handle), Args... args) {
-    Handle handle = nullptr;
-    check(create(&handle, args...));
-    return {handle, destroy};
-  }
-
   owned<cublasLtHandle_t> handle_;
   owned<cublasLtMatmulDesc_t> operation_;
   owned<cublasLtMatrixLayout_t> layout_;

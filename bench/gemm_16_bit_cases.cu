@@ -1,6 +1,5 @@
 // Products of 16-bit floats. Shapes are M, N, K.
 #include "cublas_lt.hpp"
-#include "portable.hpp"
 #include "product.cuh"
 
 namespace bench {
@@ -67,7 +66,10 @@ timing batch_invariant() {
 
 timing portable() {
   product<bf16> p(cube(4096));
-  return p.measure([&] { portable_gemm(p.a().first(), p.b().first(), p.c().first()); });
+  return p.measure([&] {
+    portable_subject().run(
+        {p.sizes(), p.a().first().data(), p.b().first().data(), p.c().first().data()}, nullptr);
+  });
 }
 
 }  // namespace

@@ -22,9 +22,22 @@ struct timing {
   double ours;
   double peer;
   std::string detail = {};
+  double worst_ratio = 0;  // of a sweep, whose times are geometric means
 
   [[nodiscard]] double ratio() const { return peer / ours; }
 };
+
+/// From the command line.
+struct settings {
+  std::uint64_t seed = 1;  // of the sweeps' shapes
+  int shapes = 40;         // in each sweep
+  bool plans = false;      // whether the sweeps also time the plans that were not chosen
+};
+
+inline settings& options() {
+  static settings chosen;
+  return chosen;
+}
 
 struct test_case {
   const char* name;
@@ -38,6 +51,7 @@ std::vector<test_case> layout_cases();
 std::vector<test_case> gemm_cases();
 std::vector<test_case> gemm_16_bit_cases();
 std::vector<test_case> gemm_split_cases();
+std::vector<test_case> gemm_sweep_cases();
 std::vector<test_case> gemv_cases();
 std::vector<test_case> solver_cases();
 std::vector<test_case> sort_cases();

@@ -1,12 +1,13 @@
-// Built for plain sm_90, as a shared library so that it keeps its own kernels.
-#include "portable.hpp"
+// Built for plain sm_90, and so with no wgmma.
+#include "subject.cuh"
 
-#include <gridstride/linalg/gemm.cuh>
+#include <cuda_bf16.h>
 
 namespace bench {
 
-void portable_gemm(bf16_input a, bf16_input b, gridstride::row_major_view<__nv_bfloat16> c) {
-  gridstride::gemm(a, b, c);
+subject portable_subject() {
+  return subject_of<__nv_bfloat16, gridstride::layout::row_major>::make(
+      "bf16_portable", CUDA_R_16BF, CUBLAS_COMPUTE_32F);
 }
 
 }  // namespace bench

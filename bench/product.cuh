@@ -3,6 +3,7 @@
 
 #include "cublas.hpp"
 #include "harness.cuh"
+#include "subject.hpp"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -14,13 +15,6 @@
 namespace bench {
 
 using bf16 = __nv_bfloat16;
-
-struct shape {
-  int m;
-  int n;
-  int k;
-  int count = 1;
-};
 
 // clang-format off
 template <class T> inline constexpr cudaDataType cuda_type = sizeof(T) == 1 ? CUDA_R_8I : CUDA_R_32I;

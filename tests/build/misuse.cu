@@ -26,6 +26,12 @@ void misuse([[maybe_unused]] gs::device_buffer<float>& buffer) {
 #elif defined(MISUSE_GEMM_TILE)
   const auto m = gs::row_major(buffer, 2, 2);
   gs::gemm<gs::tile<30, 32, 8>>(m, m, m);
+#elif defined(MISUSE_GEMM_TYPES)
+  const auto m = gs::row_major(buffer, 2, 2);
+  gs::gemm(m, gs::row_major_view<double>(), m);
+#elif defined(MISUSE_GEMM_BARE_FUNCTION)
+  const auto m = gs::row_major(buffer, 2, 2);
+  gs::gemm(m, m, m, [] __device__(float v) { return v; });
 #elif defined(MISUSE_TILE_THREADS)
   gs::sum<gs::tile<100, 4>>(buffer);
 #elif defined(MISUSE_TILE_RANK)

@@ -29,6 +29,16 @@ TEST_CASE("A bf16 gemm is right on both sides of each edge") {
   }
 }
 
+TEST_CASE("Each schedule of Hopper's kernels is right on ragged tiles", "[many]") {
+  if (!check_rows({.m = 256, .n = 256, .k = 256}).starts_with("wgmma")) SKIP("needs sm_90a");
+  std::string kernels;
+  for (const index_t m : {9, 200, 1000}) {
+    kernels += check_rows({.m = m, .n = 2999, .k = 200, .beta = 1, .unit = 8, .configs = 40});
+    kernels += check_rows({.m = m, .n = 392, .k = 1400, .count = 2, .unit = 8, .configs = 40});
+  }
+  test::check_mentions(kernels, {"_swapped", "_pingpong", "_multicast", "_split", "_cluster"});
+}
+
 TEST_CASE("The tile argument sets the tile of the tensor cores") {
   if (test::tensor_family() == "cuda_cores") SKIP("needs sm_80");
   const test::gemm_case g{.m = 260, .n = 131, .k = 70, .alpha = 2, .beta = 1, .unit = 8};
@@ -45,13 +55,15 @@ TEST_CASE("A gemm repacks into no more scratch than its operands, and does witho
   test::counting_resource resource;
   const test::gemm_case odd{.m = 67, .n = 69, .k = 71};
   const test::gemm_case deep{.m = 16, .n = 16, .k = 8192};
+  using repacking = gs::tile<64, 64, 16>;  // with no tile, so small a product is loaded directly
 
-  test::check_mentions(check_rows(odd, {stream, resource}), {"_repacked"});
+  test::check_mentions(check_rows<repacking>(odd, {stream, resource}), {"_repacked"});
   CHECK(resource.peak > 0);
   CHECK(resource.peak <= (67 + 71) * 72 * sizeof(bf16) + 512);
 
   resource.limit = 0;
-  check_rows(odd, {stream, resource});
+  check_rows<repacking>(odd, {stream, resource});
+  test::check_mentions(check_rows(odd, {stream, resource}), {"_direct"});
   test::check_mentions(check_rows(deep, {stream, resource}), {"_split"});
   CHECK(resource.live == 0);
 }
@@ -69,19 +81,22 @@ TEST_CASE("One operand serves a batch, and is repacked once") {
   const gs::device_buffer<bf16> a(8 * 67, bf16(1.0F));
   const gs::device_buffer b(rights);
   gs::device_buffer<bf16> c(count * 8 * 8);
-  gs::gemm(gs::row_major(a, 8, 67), gs::batched(gs::row_major(b, 67, 8), count, 67 * 8),
-           gs::batched(gs::row_major(c, 8, 8), count, 8 * 8), gs::exec{stream, resource});
+  gs::gemm<gs::tile<64, 64, 16>>(
+      gs::row_major(a, 8, 67), gs::batched(gs::row_major(b, 67, 8), count, 67 * 8),
+      gs::batched(gs::row_major(c, 8, 8), count, 8 * 8), gs::exec{stream, resource});
   CHECK_THAT(c, test::same_bits(expected));
   CHECK(resource.peak < 2 * a.size_bytes());
 }
 
 #ifdef GRIDSTRIDE_EMULATE
 TEST_CASE("A gemm chooses a tile that fits a small GPU") {
-  const test::gemm_case g{.m = 256, .n = 256, .k = 8};
+  const test::gemm_case g{.m = 130, .n = 260, .k = 40, .unit = 8, .configs = 1};
   const gs::emulator::use_devices ada({.shared_bytes = 101376});
-  CHECK(check_rows(g) == "mma_128x128x64");
+  test::check_mentions(check_rows(g), {"mma_128x128x64"});
   const gs::emulator::use_devices turing({.shared_bytes = 65536});
-  CHECK(check_rows(g) == "mma_64x64x64");
-  test::check_mentions(check_rows<gs::tile<128, 128, 32>>(g), {"cuda_cores"});
+  const std::string kernels = check_rows(g);
+  test::check_mentions(kernels, {"mma_64x64x64"});
+  CHECK(kernels.find("mma_128x256") == std::string::npos);
+  test::check_mentions(check_rows<gs::tile<256, 128, 64>>({256, 256, 8}), {"cuda_cores"});
 }
 #endif

@@ -3,17 +3,19 @@
 
 #include <cuda_bf16.h>
 
-TEMPLATE_TEST_CASE("A batch-invariant row has the same bits alone and among many", "[many]", float,
-                   __nv_bfloat16) {
+namespace {
+
+template <class T, class Precision>
+void check_rows_are_invariant(Precision precision) {
   constexpr index_t m = gs::emulated ? 130 : 5000;
   for (const auto& [n, k] : std::vector<std::pair<index_t, index_t>>{
            {24, 1000}, {9, 37}, {1, 200}, {gs::emulated ? 70 : 3000, gs::emulated ? 70 : 4096}}) {
-    const gs::device_buffer a(test::random_data(1).reals<TestType>(m * k));
-    const gs::device_buffer b(test::random_data(2).reals<TestType>(k * n));
+    const gs::device_buffer a(test::random_data(1).reals<T>(m * k));
+    const gs::device_buffer b(test::random_data(2).reals<T>(k * n));
     const auto rows_from = [&, n = n, k = k](index_t first, index_t count) {
       gs::device_buffer<float> c(count * n);
       gs::gemm(gs::row_major(a, m, k).block(first, 0, count, k), gs::row_major(b, k, n),
-               gs::row_major(c, count, n), {.batch_invariant = true});
+               gs::row_major(c, count, n), {.batch_invariant = true, .precision = precision});
       return c.to_host();
     };
     const std::vector<float> all = rows_from(0, m);
@@ -25,6 +27,14 @@ TEMPLATE_TEST_CASE("A batch-invariant row has the same bits alone and among many
           test::same_bits(std::vector(all.begin() + first * n, all.begin() + (first + count) * n)));
     }
   }
+}
+
+}  // namespace
+
+TEST_CASE("A batch-invariant row has the same bits alone and among many", "[many]") {
+  SECTION("in float") { check_rows_are_invariant<float>(gs::precision::ieee); }
+  SECTION("in TF32") { check_rows_are_invariant<float>(gs::precision::tf32); }
+  SECTION("in bf16") { check_rows_are_invariant<__nv_bfloat16>(gs::precision::ieee); }
 }
 
 TEST_CASE("A batch-invariant gemm throws rather than change kernel for want of scratch") {

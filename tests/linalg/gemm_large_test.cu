@@ -7,8 +7,7 @@ using test::large_product;
 
 TEST_CASE("gemm is right where each block takes several tiles") {
   SKIP_UNLESS_GPU();
-  const std::string kernel = large_product(2680, 3400, 3208).run_and_check();
-  if (kernel.starts_with("wgmma")) test::check_mentions(kernel, {"_multicast"});
+  large_product(2680, 3400, 3208).run_and_check();
 }
 
 TEST_CASE("gemm takes random large shapes", "[large]") {
@@ -35,7 +34,7 @@ TEST_CASE("A half gemm passes 65535 batches and 2^32 elements", "[large]") {
   large_product(49152, 65536, 1, 2).run_and_check();
 }
 
-TEST_CASE("A gemm that repacks and splits can be captured in a graph") {
+TEST_CASE("A gemm that splits K can be captured in a graph") {
   SKIP_UNLESS_GPU();
   large_product product(33, 47, 9001);
   const gs::stream stream;

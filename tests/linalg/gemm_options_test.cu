@@ -13,7 +13,7 @@ using small_tile = gs::tile<32, 32, 8>;
 TEST_CASE("gemm sums narrow types in wide ones, at any alignment") {
   using test::by_cols;
   using test::by_rows;
-  for (const test::gemm_case g :
+  for (const test::gemm_case& g :
        std::vector<test::gemm_case>{{2, 4, 3}, {2, 4, 3, 1, 1}, {40, 33, 300, 3, 1, 2, 2, 1}}) {
     test::check_gemm<__half, __half, by_rows, by_rows, by_rows>(g);
     test::check_gemm<std::int8_t, int, by_rows, by_cols, by_rows>(g);

@@ -91,6 +91,29 @@ struct last_composition {
   std::uint32_t marker;
 };
 
+/// The largest element that a semiring may have.
+struct four_lanes {
+  std::int64_t lane[4];
+  bool operator==(const four_lanes&) const = default;
+};
+
+struct min_plus_lanes {
+  using element = four_lanes;
+
+  template <class T>
+  [[nodiscard]] __host__ __device__ static T zero() {
+    return {{99, 99, 99, 99}};
+  }
+  [[nodiscard]] __host__ __device__ static element add(element x, const element& y) {
+    for (int i = 0; i < 4; ++i) x.lane[i] = gs::min_plus::add(x.lane[i], y.lane[i]);
+    return x;
+  }
+  [[nodiscard]] __host__ __device__ static element multiply(element x, const element& y) {
+    for (int i = 0; i < 4; ++i) x.lane[i] += y.lane[i];
+    return x;
+  }
+};
+
 }  // namespace
 
 TEST_CASE("gemm takes the built-in semirings") {
@@ -125,6 +148,19 @@ TEST_CASE("gemm keeps the order of a user's semiring") {
   check_semiring<by_rows, by_cols, by_cols>(
       ring, ring.zero<test::affine>(), [&](auto f, auto g) { return ring.add(f, g); },
       [&](auto f, auto g) { return ring.multiply(f, g); }, patterns<test::affine>);
+}
+
+TEST_CASE("A semiring of 32-byte elements fits the smallest GPU") {
+#ifdef GRIDSTRIDE_EMULATE
+  const gs::emulator::use_devices turing({.shared_bytes = 65536});
+#endif
+  using element = min_plus_lanes::element;
+  constexpr index_t n = 70;
+  const gs::device_buffer<element> in(n * n, element{{1, 2, 3, 4}});
+  gs::device_buffer<element> out(n * n);
+  const auto a = gs::row_major(in, n, n);
+  gs::gemm(a, a, gs::row_major(out, n, n), min_plus_lanes{});
+  CHECK(out.to_host() == std::vector(n * n, element{{2, 4, 6, 8}}));
 }
 
 TEST_CASE("A semiring takes 16-bit floats and a tile, and NaN wins") {

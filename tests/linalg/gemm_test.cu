@@ -33,6 +33,19 @@ TEST_CASE("gemm takes random shapes, layouts and alignments", "[many]") {
   }
 }
 
+TEST_CASE("Every kernel on the CUDA cores takes random shapes", "[many]") {
+  test::random_data random(4);
+  std::string kernels;
+  for (int trial = 0; trial < trials / 2; ++trial) {
+    test::gemm_case g = test::random_gemm(random, gs::emulated ? 70 : 400);
+    g.k += 100;
+    g.configs = gs::emulated ? 1 : 4;
+    kernels += check_gemm<float, float, by_rows, by_rows, by_rows>(g);
+    kernels += check_gemm<float, float, by_cols, by_cols, by_cols>(g);
+  }
+  test::check_mentions(kernels, {"_128x128x16", "_64x128x16", "_32x32x32", "_split"});
+}
+
 TEST_CASE("gemm shares a deep sum among blocks, and does without scratch") {
   const test::gemm_case deep{
       .m = 67, .n = 5, .k = 2051, .padding = 1, .offset = 1, .count = 2, .alpha = 2, .beta = -1};

@@ -25,7 +25,8 @@ TEST_CASE("TF32 rounds operands to the nearest, and only when it is asked for") 
   const auto b = gs::col_major(right, 4, 2);
   const auto c = gs::row_major(out, 4, 2);
 
-  gs::gemm(a, b, c, {.precision = gs::precision::tf32});
+  // With no tile, so small a product would be quicker on the CUDA cores.
+  gs::gemm<gs::tile<64, 64, 32>>(a, b, c, {.precision = gs::precision::tf32});
   const auto rounded = out.to_host();
   CHECK(rounded[0] == 1 + 0x1p-10F);
   CHECK(rounded[2] == 1);

@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <complex>
+#include <map>
 #include <string>
 
 namespace test {
@@ -15,15 +16,19 @@ struct gemm_case {
   index_t m;
   index_t n;
   index_t k;
-  index_t padding = 0;  // after each line and each matrix
+  index_t padding = 0;  // after each stored row and each matrix
   index_t offset = 0;   // of the first elements from an aligned address
   index_t count = 1;
   int alpha = 1;
   int beta = 0;
-  index_t unit = 1;  // lines and matrices start on multiples of it
+  index_t unit = 1;  // rows and matrices start on multiples of it
+
+  /// If not 0, checks not dispatch's choice but every kernel that it could choose, in about this
+  /// many of their configurations each.
+  int configs = 0;
 };
 
-/// Of three kinds: unaligned; ragged, in aligned lines; and of whole, aligned chunks.
+/// Of three kinds: unaligned; ragged, in aligned rows; and of whole, aligned vectors.
 inline gemm_case random_gemm(random_data& random, int most) {
   const int kind = random.between(0, 2);
   const int unit = kind == 2 ? 16 : 1;
@@ -72,7 +77,24 @@ std::vector<T> gemm_operand(const Storage& storage, index_t seed) {
   return padded;
 }
 
-/// Checks every element of `c`, and that its padding is untouched. Returns the kernel's name.
+/// A seeded sample of the candidates, with at least one of each plan.
+inline gs::detail::candidate_list some_of_each(const gs::detail::candidate_list& all,
+                                               const gemm_case& g) {
+  random_data random(g.m + g.n + g.k);
+  std::map<int, gs::detail::candidate_list> of_plan;
+  for (const auto& candidate : all) of_plan[candidate.plan].push_back(candidate);
+  gs::detail::candidate_list sample;
+  for (auto& [plan, left] : of_plan) {
+    for (int i = 0; i < g.configs && !left.empty(); ++i) {
+      const auto taken = left.begin() + random.between(0, static_cast<int>(left.size()) - 1);
+      sample.push_back(*taken);
+      left.erase(taken);
+    }
+  }
+  return sample;
+}
+
+/// Checks every element of `c`, and that its padding is untouched. Returns the kernels' names.
 template <class T, class Out, class A, class B, class C, class Tile = gs::default_tile,
           class Precision = gs::precision::ieee_t>
 std::string check_gemm(const gemm_case& g, Precision precision = {}, const gs::exec& on = {}) {
@@ -86,13 +108,9 @@ std::string check_gemm(const gemm_case& g, Precision precision = {}, const gs::e
   auto expected = random_data(3).integers<Out>(result.size());
   guarded_buffer on_a(a, g.offset);
   guarded_buffer on_b(b, g.offset);
-  guarded_buffer on_c(expected, g.offset);
+  const auto before = expected;
   const gs::gemm_options<Precision> options{
       .alpha = g.alpha, .beta = g.beta, .precision = precision};
-  std::string kernel =
-      gs::gemm_kernel_name<Tile>(left.batch(on_a), right.batch(on_b), result.batch(on_c), options);
-  CAPTURE(kernel);
-  gs::gemm<Tile>(left.batch(on_a), right.batch(on_b), result.batch(on_c), options, on);
 
   using wide = decltype(widened(T{}));
   std::vector<wide> wide_b(at(g.k * g.n));
@@ -113,10 +131,33 @@ std::string check_gemm(const gemm_case& g, Precision precision = {}, const gs::e
     }
   }
 
-  auto got = on_c.to_host();
-  for (Out& x : got) x = narrowed<Out>(widened(x));
-  CHECK_THAT(test::unprinted{got}, test::same_bits(expected));
-  return kernel;
+  const auto check = [&](const std::string& kernel, const auto& run) {
+    CAPTURE(kernel);
+    guarded_buffer on_c(before, g.offset);
+    run(result.batch(on_c));
+    auto got = on_c.to_host();
+    for (Out& x : got) x = narrowed<Out>(widened(x));
+    CHECK_THAT(test::unprinted{got}, test::same_bits(expected));
+  };
+  const auto as = left.batch(on_a);
+  const auto bs = right.batch(on_b);
+  guarded_buffer like_c(before, g.offset);
+  if (g.configs == 0) {
+    std::string kernel = gs::gemm_kernel_name<Tile>(as, bs, result.batch(like_c), options);
+    check(kernel, [&](auto cs) { gs::gemm<Tile>(as, bs, cs, options, on); });
+    return kernel;
+  }
+
+  const auto dispatcher = [&](auto cs) {
+    return gs::detail::dispatcher_for<Tile, Precision>(
+        gs::detail::checked_problem("gemm", as, bs, cs, options, gs::detail::no_function{}), false);
+  };
+  std::string kernels;
+  for (const auto& choice : some_of_each(dispatcher(result.batch(like_c)).candidates(), g)) {
+    check(choice.config.name(), [&](auto cs) { dispatcher(cs).run(choice, on); });
+    kernels += choice.config.name() + " ";
+  }
+  return kernels;
 }
 
 /// `check_gemm` in the mix of layouts that the low three bits of `mix` name.
@@ -134,21 +175,23 @@ inline std::string tensor_family() {
   return major < 8 ? "cuda_cores" : "mma_";  // also the end of "wgmma_"
 }
 
-/// Seeded shapes in every mix of layouts; every fifth is narrow and deep.
+/// Seeded shapes in every mix of layouts, through every kernel; every fifth is narrow and deep.
 template <class T, class Out, class Precision = gs::precision::ieee_t>
 void check_random_gemms(index_t seed, Precision precision = {}) {
   random_data random(seed);
   std::string kernels;
-  for (int trial = 0; trial < (gs::emulated ? 16 : 320); ++trial) {
+  for (int trial = 0; trial < (gs::emulated ? 8 : 80); ++trial) {
     const bool deep = trial % 5 == 0;
     gemm_case g = random_gemm(random, deep ? (gs::emulated ? 40 : 100) : gs::emulated ? 90 : 330);
     if (deep) g.k += random.between(50, gs::emulated ? 60 : 200) * 64 / index_t{sizeof(T)};
     kernels += check_gemm_in<T, Out, gs::default_tile>(trial, g, precision) + " ";
+    g.configs = gs::emulated ? 1 : 3;
+    kernels += check_gemm_in<T, Out, gs::default_tile>(trial, g, precision);
   }
   check_mentions(kernels, {tensor_family()});
   if (tensor_family() == "cuda_cores") return;
   check_mentions(kernels, {"_split"});
-  if (sizeof(T) < 16) check_mentions(kernels, {"_repacked"});
+  if (sizeof(T) < 8) check_mentions(kernels, {"_repacked"});
 }
 
 }  // namespace test

@@ -36,17 +36,24 @@ __device__ __forceinline__ void copy_async(void* shared, const void* global, boo
 #endif
 }
 
-/// Starts a copy of the first `bytes` of 16, with zeros after them. Both addresses are aligned to
-/// 16; with no bytes to read, `global` may be anything. From sm_80 only.
-template <std::same_as<int> Count>
-__device__ __forceinline__ void copy_async_padded(void* shared, const void* global, Count bytes) {
+/// Starts a copy of the first `count` of `Bytes`, with zeros after them. Both addresses are aligned
+/// to `Bytes`; with nothing to read, `global` may be anything. From sm_80 only.
+template <std::size_t Bytes>
+  requires(Bytes == 4 || Bytes == 8 || Bytes == 16)
+__device__ __forceinline__ void copy_async_padded(void* shared, const void* global, int count) {
 #ifdef GRIDSTRIDE_EMULATE
-  emulator::start_copy(shared, global, 16, static_cast<std::size_t>(bytes));
+  emulator::start_copy(shared, global, Bytes, static_cast<std::size_t>(count));
 #else
-  asm volatile(
-      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
-      "l"(global), "r"(bytes)
-      : "memory");
+  if constexpr (Bytes == 16) {
+    asm volatile(
+        "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
+        "l"(global), "r"(count)
+        : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(shared)),
+                 "l"(global), "n"(Bytes), "r"(count)
+                 : "memory");
+  }
 #endif
 }
 

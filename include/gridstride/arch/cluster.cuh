@@ -15,18 +15,6 @@ __device__ __forceinline__ int cluster_rank() {
   return rank;
 }
 
-__device__ __forceinline__ int cluster_index() {
-  int index = 0;
-  GRIDSTRIDE_DETAIL_HOPPER_ASM("mov.u32 %0, %%clusterid.x;" : "=r"(index));
-  return index;
-}
-
-__device__ __forceinline__ int cluster_count() {
-  int count = 0;
-  GRIDSTRIDE_DETAIL_HOPPER_ASM("mov.u32 %0, %%nclusterid.x;" : "=r"(count));
-  return count;
-}
-
 /// True in one lane of the warp, always the same. ptxas then knows that what follows is uniform.
 __device__ __forceinline__ bool elect_one() {
   int elected = 0;
@@ -35,17 +23,55 @@ __device__ __forceinline__ bool elect_one() {
   return elected != 0;
 }
 
-/// Waits for every thread of the cluster. It publishes only what a fence has.
+/// The oldest PTX target that has clusters.
+inline constexpr int cluster_target = 90;
+
+/// Waits for every thread of the cluster that has not exited, and makes their writes visible.
 __device__ __forceinline__ void cluster_sync() {
-  GRIDSTRIDE_DETAIL_HOPPER_ASM("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
-                                   : "memory");
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+#else
+  __trap();
+#endif
+}
+
+/// The same barrier, but it orders no memory access unless a fence came before.
+__device__ __forceinline__ void cluster_sync_relaxed() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+#else
+  __trap();
+#endif
+}
+
+/// The same place in the shared memory of the cluster's block `rank`.
+template <class T>
+__device__ __forceinline__ T* map_to_rank([[maybe_unused]] T* shared, [[maybe_unused]] int rank) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(rank));
+#else
+  __trap();
+#endif
+  return shared;
+}
+
+/// Waits at the named barrier `id` until `Threads` have arrived there.
+template <int Threads>
+__device__ __forceinline__ void barrier_sync([[maybe_unused]] int id) {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM("bar.sync %0, %1;" ::"r"(id), "n"(Threads) : "memory");
+}
+
+/// Arrives at it without waiting.
+template <int Threads>
+__device__ __forceinline__ void barrier_arrive([[maybe_unused]] int id) {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM("bar.arrive %0, %1;" ::"r"(id), "n"(Threads) : "memory");
 }
 
 /// A barrier that counts threads and bytes. A phase ends when the expected number of each has
 /// arrived.
 class mbarrier {
  public:
-  /// `publish_initialization` and a `cluster_sync` must follow.
+  /// `publish_initialization` and a barrier must follow.
   __device__ __forceinline__ void initialize([[maybe_unused]] int arrivals) {
     GRIDSTRIDE_DETAIL_HOPPER_ASM(
         "mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals)
@@ -64,18 +90,20 @@ class mbarrier {
         : "memory");
   }
 
-  /// If `wanted`, arrives at this barrier's twin in block `rank` of the cluster.
+  /// If `wanted`, arrives at this barrier's twin in block `rank` of the cluster, which must exist
+  /// in any case: a predicated `mapa` would keep a register live for each call.
   __device__ __forceinline__ void arrive_in([[maybe_unused]] int rank,
                                             [[maybe_unused]] bool wanted) {
     GRIDSTRIDE_DETAIL_HOPPER_ASM(
         "{ .reg .pred p; .reg .b32 twin; setp.ne.b32 p, %2, 0;"
-        "  @p mapa.shared::cluster.u32 twin, %0, %1;"
+        "  mapa.shared::cluster.u32 twin, %0, %1;"
         "  @p mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::"r"(shared_address(this)),
         "r"(rank), "r"(int{wanted})
         : "memory");
   }
 
-  /// Waits until the phase with this `parity` has ended. A new barrier has ended phase 1.
+  /// Waits until the phase with this `parity` has ended. On a new barrier, `wait(1)` returns at
+  /// once.
   __device__ __forceinline__ void wait([[maybe_unused]] int parity) {
     GRIDSTRIDE_DETAIL_HOPPER_ASM(
         "{ .reg .pred done;"

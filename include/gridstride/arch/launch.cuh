@@ -4,6 +4,14 @@
 #include <gridstride/arch/memory.cuh>
 
 namespace gridstride::detail::arch {
+
+struct captured_node {
+  bool operator==(const captured_node&) const = default;
+
+  unsigned long long capture = 0;
+  cudaGraphNode_t node = nullptr;
+};
+
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class... Params>
@@ -18,6 +26,70 @@ cudaError_t start_kernel(const cudaLaunchConfig_t& config, void (*kernel)(Params
 #endif
 }
 
+/// Sets `last` to the last node of the graph that `stream` is capturing, if there is exactly one.
+inline cudaError_t find_last_node([[maybe_unused]] cudaStream_t stream,
+                                  [[maybe_unused]] captured_node& last) {
+#ifdef GRIDSTRIDE_EMULATE
+  return cudaErrorNotSupported;
+#else
+#if CUDART_VERSION < 13000
+  const auto capture_info = cudaStreamGetCaptureInfo_v3;
+#else
+  const auto capture_info = cudaStreamGetCaptureInfo;
+#endif
+  cudaStreamCaptureStatus capture{};
+  unsigned long long id = 0;
+  const cudaGraphNode_t* nodes = nullptr;
+  const cudaGraphEdgeData* edges = nullptr;
+  std::size_t count = 0;
+  const cudaError_t status = capture_info(stream, &capture, &id, nullptr, &nodes, &edges, &count);
+  if (status == cudaSuccess && capture == cudaStreamCaptureStatusActive && count == 1)
+    last = {id, nodes[0]};
+  return status;
+#endif
+}
+
+/// Makes the next kernel that `stream` captures depend only on all the blocks of the kernel
+/// `previous` having begun. That next kernel must call `await_previous_kernel`.
+inline cudaError_t follow_launch_completion([[maybe_unused]] cudaStream_t stream,
+                                            [[maybe_unused]] cudaGraphNode_t previous) {
+#ifdef GRIDSTRIDE_EMULATE
+  return cudaErrorNotSupported;
+#else
+#if CUDART_VERSION < 13000
+  const auto set_dependencies = cudaStreamUpdateCaptureDependencies_v2;
+#else
+  const auto set_dependencies = cudaStreamUpdateCaptureDependencies;
+#endif
+  cudaGraphEdgeData edge{};
+  edge.from_port = cudaGraphKernelNodePortLaunchCompletion;
+  edge.type = cudaGraphDependencyTypeProgrammatic;
+  return set_dependencies(stream, &previous, &edge, 1, cudaStreamSetCaptureDependencies);
+#endif
+}
+
+/// The most blocks that a cluster of this launch can have on the current device.
+inline cudaError_t find_largest_cluster([[maybe_unused]] const cudaLaunchConfig_t& config,
+                                        [[maybe_unused]] const void* kernel,
+                                        [[maybe_unused]] int& blocks) {
+#ifdef GRIDSTRIDE_EMULATE
+  return cudaErrorNotSupported;
+#else
+  return cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config);
+#endif
+}
+
+/// How many clusters of this launch the current device can hold at once.
+inline cudaError_t count_resident_clusters([[maybe_unused]] const cudaLaunchConfig_t& config,
+                                           [[maybe_unused]] const void* kernel,
+                                           [[maybe_unused]] int& clusters) {
+#ifdef GRIDSTRIDE_EMULATE
+  return cudaErrorNotSupported;
+#else
+  return cudaOccupancyMaxActiveClusters(&clusters, kernel, &config);
+#endif
+}
+
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU
 
 /// The oldest PTX target for which `await_previous_kernel` does its work.
@@ -28,13 +100,6 @@ inline constexpr int dependent_launch_target = 90;
 __device__ __forceinline__ void await_previous_kernel() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-/// Lets the next kernel start early, if it was launched so. It publishes nothing.
-__device__ __forceinline__ void release_next_kernel() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -4,6 +4,7 @@
 
 #include <gridstride/arch/half_bits.cuh>
 #include <gridstride/arch/memory.cuh>
+#include <gridstride/arch/mma_traits.cuh>
 #include <gridstride/arch/target.cuh>
 #include <gridstride/core/detail/arithmetic.hpp>
 #include <gridstride/core/number.hpp>
@@ -15,19 +16,11 @@
 
 namespace gridstride::detail::arch {
 
-template <class T>
-concept fp16_input = std::same_as<T, __half> || std::same_as<T, half_bits>;
-
-/// What tensor cores multiply into 32-bit sums. `float` stands for TF32.
-template <class T>
-concept tensor_input =
-    float16<T> || fp16_input<T> || std::same_as<T, float> || std::same_as<T, std::int8_t>;
-
 /// Loads four 8x8 matrices of 16-bit words; lane `8q + r` points to row `r` of matrix `q`. Lane
 /// `4g + t` gets words `2t` and `2t + 1` of each one's row `g`, or of its column `g` if
 /// `Transpose`.
 template <bool Transpose>
-__device__ __forceinline__ void load_matrices(std::uint32_t (&to)[4], const void* row) {
+__device__ __forceinline__ void ldmatrix(std::uint32_t (&to)[4], const void* row) {
 #ifdef GRIDSTRIDE_EMULATE
   emulator::require_aligned(row, 16);
   const auto& rows = emulator::block::current().warp_gather("ldmatrix", ~0U,
@@ -77,11 +70,11 @@ void model_mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0, 
   const emulator::lane_values rows[] = {gather(a[0], a[2]), gather(a[1], a[3])};
   const emulator::lane_values cols = gather(b0, b1);
 
-  // A line of either operand is spread over four lanes, both in the same order of k.
+  // A row of A or column of B is spread over four lanes, both in the same order of k.
   constexpr std::size_t depth = 32 / sizeof(T);
-  const auto decode = [](const emulator::lane_values& lanes, int line, double(&values)[depth]) {
+  const auto decode = [](const emulator::lane_values& lanes, int row, double(&values)[depth]) {
     const auto* bytes =
-        reinterpret_cast<const std::byte*>(&lanes[4 * static_cast<std::size_t>(line)]);
+        reinterpret_cast<const std::byte*>(&lanes[4 * static_cast<std::size_t>(row)]);
     for (std::size_t k = 0; k < depth; ++k) {
       const T element = from_bytes<T>(bytes + k * sizeof(T));
       if constexpr (std::same_as<T, half_bits>) values[k] = element.value();
@@ -105,8 +98,10 @@ void model_mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0, 
 #endif
 
 /// `d += a b`, where `a` has 16 rows and `b` 8 columns, each of 32 bytes of `T`. `d[0..3]` are the
-/// bits of the sums at row `g`, columns `2t` and `2t + 1`, and then of those at row `g + 8`.
-template <tensor_input T>
+/// bits of the accumulators at row `g`, columns `2t` and `2t + 1`, and then of those at row `g +
+/// 8`.
+template <mma_input T>
+  requires(!fp64_input<T>)
 __device__ __forceinline__ void mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0,
                                     std::uint32_t b1) {
 #ifdef GRIDSTRIDE_EMULATE
@@ -117,17 +112,19 @@ __device__ __forceinline__ void mma(std::uint32_t* d, const std::uint32_t (&a)[4
                " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])                   \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
-  if constexpr (fp16_input<T>) GRIDSTRIDE_DETAIL_MMA("m16n8k16.row.col.f32.f16.f16.f32");
-  else if constexpr (std::same_as<T, __nv_bfloat16>)
+  constexpr mma_type type = mma_traits<T>::type;
+  if constexpr (type == mma_type::f16) GRIDSTRIDE_DETAIL_MMA("m16n8k16.row.col.f32.f16.f16.f32");
+  else if constexpr (type == mma_type::bf16)
     GRIDSTRIDE_DETAIL_MMA("m16n8k16.row.col.f32.bf16.bf16.f32");
-  else if constexpr (std::same_as<T, float>)
+  else if constexpr (type == mma_type::tf32)
     GRIDSTRIDE_DETAIL_MMA("m16n8k8.row.col.f32.tf32.tf32.f32");
-  else GRIDSTRIDE_DETAIL_MMA("m16n8k32.row.col.s32.s8.s8.s32");
+  else if constexpr (type == mma_type::s8) GRIDSTRIDE_DETAIL_MMA("m16n8k32.row.col.s32.s8.s8.s32");
+  else static_assert(sizeof(T) == 0, "gridstride: mma has no instruction for this type");
 #undef GRIDSTRIDE_DETAIL_MMA
 #endif
 }
 
-/// Converts two sums into `to[0]` and `to[1]`; for 16-bit floats that is one instruction.
+/// Converts two accumulators into `to[0]` and `to[1]`; for 16-bit floats that is one instruction.
 template <class T, class Acc>
 __device__ __forceinline__ void convert_pair(T* to, Acc first, Acc second) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

@@ -11,13 +11,8 @@
 
 namespace gridstride::detail::arch {
 
-/// `double`, or a complex number of them that one access can move.
-template <class T>
-concept fp64_input =
-    std::same_as<T, double> || (complex_number<T> && sizeof(T) == 16 && alignof(T) == 16);
-
 /// `d += a b`, where `a` has 16 rows and `b` 8 columns, each of 4 values. Lane `4g + t` gives value
-/// `t` of rows `g` and `g + 8` and of column `g`. The sums lie as for `mma`.
+/// `t` of rows `g` and `g + 8` and of column `g`. The accumulators lie as for `mma`.
 template <std::same_as<double> Real>
 __device__ __forceinline__ void mma_fp64(Real* d, Real a0, Real a1, Real b) {
 #if defined(GRIDSTRIDE_EMULATE)

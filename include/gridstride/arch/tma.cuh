@@ -44,7 +44,7 @@ struct box_origin {
 };
 
 /// Loads a box, with zeros for what is outside the tensor, and counts all its bytes on `arrived`.
-__device__ __forceinline__ void load_box([[maybe_unused]] void* shared,
+__device__ __forceinline__ void tma_load([[maybe_unused]] void* shared,
                                          [[maybe_unused]] const tensor_map& map,
                                          [[maybe_unused]] box_origin at,
                                          [[maybe_unused]] mbarrier& arrived) {
@@ -55,39 +55,43 @@ __device__ __forceinline__ void load_box([[maybe_unused]] void* shared,
       : "memory");
 }
 
-/// The same into each of the cluster's first `blocks` blocks, at the same addresses.
-__device__ __forceinline__ void multicast_box([[maybe_unused]] void* shared,
-                                              [[maybe_unused]] const tensor_map& map,
-                                              [[maybe_unused]] box_origin at,
-                                              [[maybe_unused]] mbarrier& arrived,
-                                              [[maybe_unused]] int blocks) {
+/// The same into each block of the cluster whose bit is set in `mask`, at the same addresses.
+__device__ __forceinline__ void tma_load_multicast([[maybe_unused]] void* shared,
+                                                   [[maybe_unused]] const tensor_map& map,
+                                                   [[maybe_unused]] box_origin at,
+                                                   [[maybe_unused]] mbarrier& arrived,
+                                                   [[maybe_unused]] int mask) {
   GRIDSTRIDE_DETAIL_HOPPER_ASM(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
       "cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(shared)),
       "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(shared_address(&arrived)),
-      "h"(static_cast<std::uint16_t>((1 << blocks) - 1))
+      "h"(static_cast<std::uint16_t>(mask))
       : "memory");
 }
 
 /// Makes this thread's ordinary writes to shared memory visible to TMA. A barrier must follow.
-__device__ __forceinline__ void fence_for_tma() {
+__device__ __forceinline__ void fence_proxy_async() {
   GRIDSTRIDE_DETAIL_HOPPER_ASM("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-/// Starts storing the part of a box that is inside the tensor, as a group of its own.
-__device__ __forceinline__ void store_box([[maybe_unused]] const tensor_map& map,
+/// Starts storing the part of a box that is inside the tensor.
+__device__ __forceinline__ void tma_store([[maybe_unused]] const tensor_map& map,
                                           [[maybe_unused]] box_origin at,
                                           [[maybe_unused]] const void* shared) {
   GRIDSTRIDE_DETAIL_HOPPER_ASM(
-      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; "
-      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
       "r"(at.x), "r"(at.y), "r"(at.z), "r"(shared_address(shared))
       : "memory");
 }
 
-/// Waits until at most `Pending` of this thread's stores still need their shared memory.
+/// Makes a group of the stores that this thread has started since the last group. It may be empty.
+__device__ __forceinline__ void tma_store_commit() {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+/// Waits until at most `Pending` of this thread's groups still need their shared memory.
 template <int Pending>
-__device__ __forceinline__ void wait_box_stores() {
+__device__ __forceinline__ void tma_store_wait() {
   GRIDSTRIDE_DETAIL_HOPPER_ASM("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
 }
 

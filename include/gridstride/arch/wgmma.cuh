@@ -39,15 +39,15 @@ __device__ __forceinline__ void* aligned_dynamic_shared([[maybe_unused]] Bytes a
 #endif
 }
 
-/// Describes an operand in shared memory that is made of swizzled lines of 128 bytes. Lines run
-/// along K, or else along M or N in strips of 64 lines.
-template <bool AlongK>
+/// Describes an operand in shared memory with the 128-byte swizzle. An MN-major one is in strips of
+/// 64 swizzle rows.
+template <bool KMajor>
 __device__ __forceinline__ std::uint64_t wgmma_descriptor(const void* shared) {
-  constexpr std::uint64_t between_strips = AlongK ? 16 : 64 * 128;
-  constexpr std::uint64_t between_eight_lines = 8 * 128;
+  constexpr std::uint64_t between_strips = KMajor ? 16 : 64 * 128;
+  constexpr std::uint64_t between_eight_rows = 8 * 128;
   constexpr std::uint64_t swizzle_128 = 1;
   return (shared_address(shared) & 0x3ffffU) >> 4 | between_strips >> 4 << 16 |
-         between_eight_lines >> 4 << 32 | swizzle_128 << 62;
+         between_eight_rows >> 4 << 32 | swizzle_128 << 62;
 }
 
 /// The descriptor of what lies `bytes` further on. The address never carries out of its field.
@@ -57,7 +57,7 @@ __device__ __forceinline__ std::uint64_t advanced(std::uint64_t descriptor, int 
 }
 
 /// Comes before a run of `wgmma`.
-__device__ __forceinline__ void wgmma_begin() {
+__device__ __forceinline__ void wgmma_fence() {
   GRIDSTRIDE_DETAIL_HOPPER_ASM("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
@@ -72,81 +72,140 @@ __device__ __forceinline__ void wgmma_wait() {
   GRIDSTRIDE_DETAIL_HOPPER_ASM("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
-/// Keeps the compiler from moving uses of `sums` across this point; it cannot see that `wgmma` is
-/// still writing them.
-template <std::size_t Count>
-__device__ __forceinline__ void pin(std::uint32_t (&sums)[Count]) {
+#define GRIDSTRIDE_DETAIL_EIGHT(i)                                                    \
+  "+r"(d[i]), "+r"(d[(i) + 1]), "+r"(d[(i) + 2]), "+r"(d[(i) + 3]), "+r"(d[(i) + 4]), \
+      "+r"(d[(i) + 5]), "+r"(d[(i) + 6]), "+r"(d[(i) + 7])
+
+/// Keeps the compiler from moving uses of `Count` registers across this point; it cannot see that
+/// `wgmma` is still using them.
+template <int Count>
+  requires(Count % 8 == 0)
+__device__ __forceinline__ void fence_operands([[maybe_unused]] std::uint32_t* d) {
   GRIDSTRIDE_UNROLL
-  for ([[maybe_unused]] std::uint32_t& sum : sums)
-    GRIDSTRIDE_DETAIL_HOPPER_ASM("" : "+r"(sum)::"memory");
+  for (int i = 0; has_wgmma && i < Count; i += 8)
+    GRIDSTRIDE_DETAIL_HOPPER_ASM("" : GRIDSTRIDE_DETAIL_EIGHT(i)::"memory");
 }
 
-/// Comes before a loop whose first `wgmma` overwrites `sums`. If they have no value yet, CUDA 12's
-/// ptxas makes every `wgmma` wait for the one before.
-template <std::size_t Count>
-__device__ __forceinline__ void prepare_sums([[maybe_unused]] std::uint32_t (&sums)[Count]) {
+/// Comes before a loop whose first `wgmma` overwrites `Count` accumulators. If they have no value
+/// yet, CUDA 12's ptxas makes every `wgmma` wait for the one before.
+template <int Count>
+__device__ __forceinline__ void define_operands([[maybe_unused]] std::uint32_t* d) {
 #if CUDART_VERSION < 13000
   GRIDSTRIDE_UNROLL
-  for (std::uint32_t& sum : sums) sum = 0;
-  pin(sums);
+  for (int i = 0; i < Count; ++i) d[i] = 0;
+  fence_operands<Count>(d);
 #endif
 }
 
-// Inline PTX has no arrays, so every sum is named.
+/// `wgmma` is wrapped for the multiples of this N.
+inline constexpr int wgmma_n_step = 16;
+
+// Inline PTX has no arrays, so every accumulator is named.
 // clang-format off
-#define GRIDSTRIDE_DETAIL_NAMES_64 \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
-  "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define GRIDSTRIDE_DETAIL_NAMES_128 GRIDSTRIDE_DETAIL_NAMES_64 ", " \
-  "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
-  "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define GRIDSTRIDE_DETAIL_NAMES_192 GRIDSTRIDE_DETAIL_NAMES_128 ", " \
-  "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
-  "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define GRIDSTRIDE_DETAIL_NAMES_256 GRIDSTRIDE_DETAIL_NAMES_192 ", " \
-  "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
-  "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define GRIDSTRIDE_DETAIL_SUMS_4(i) "+r"(d[i]), "+r"(d[(i) + 1]), "+r"(d[(i) + 2]), "+r"(d[(i) + 3])
-#define GRIDSTRIDE_DETAIL_SUMS_16(i) GRIDSTRIDE_DETAIL_SUMS_4(i), GRIDSTRIDE_DETAIL_SUMS_4((i) + 4), \
-  GRIDSTRIDE_DETAIL_SUMS_4((i) + 8), GRIDSTRIDE_DETAIL_SUMS_4((i) + 12)
-#define GRIDSTRIDE_DETAIL_SUMS_32(i) GRIDSTRIDE_DETAIL_SUMS_16(i), GRIDSTRIDE_DETAIL_SUMS_16((i) + 16)
-#define GRIDSTRIDE_DETAIL_ALL_64 GRIDSTRIDE_DETAIL_SUMS_32(0)
-#define GRIDSTRIDE_DETAIL_ALL_128 GRIDSTRIDE_DETAIL_ALL_64, GRIDSTRIDE_DETAIL_SUMS_32(32)
-#define GRIDSTRIDE_DETAIL_ALL_192 GRIDSTRIDE_DETAIL_ALL_128, GRIDSTRIDE_DETAIL_SUMS_32(64)
-#define GRIDSTRIDE_DETAIL_ALL_256 GRIDSTRIDE_DETAIL_ALL_192, GRIDSTRIDE_DETAIL_SUMS_32(96)
+#define GRIDSTRIDE_DETAIL_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7"
+#define GRIDSTRIDE_DETAIL_NAMES_32 GRIDSTRIDE_DETAIL_NAMES_16 ", %8, %9, %10, %11, %12, %13, %14, %15"
+#define GRIDSTRIDE_DETAIL_NAMES_48 GRIDSTRIDE_DETAIL_NAMES_32 ", %16, %17, %18, %19, %20, %21, %22, %23"
+#define GRIDSTRIDE_DETAIL_NAMES_64 GRIDSTRIDE_DETAIL_NAMES_48 ", %24, %25, %26, %27, %28, %29, %30, %31"
+#define GRIDSTRIDE_DETAIL_NAMES_80 GRIDSTRIDE_DETAIL_NAMES_64 ", %32, %33, %34, %35, %36, %37, %38, %39"
+#define GRIDSTRIDE_DETAIL_NAMES_96 GRIDSTRIDE_DETAIL_NAMES_80 ", %40, %41, %42, %43, %44, %45, %46, %47"
+#define GRIDSTRIDE_DETAIL_NAMES_112 GRIDSTRIDE_DETAIL_NAMES_96 ", %48, %49, %50, %51, %52, %53, %54, %55"
+#define GRIDSTRIDE_DETAIL_NAMES_128 GRIDSTRIDE_DETAIL_NAMES_112 ", %56, %57, %58, %59, %60, %61, %62, %63"
+#define GRIDSTRIDE_DETAIL_NAMES_144 GRIDSTRIDE_DETAIL_NAMES_128 ", %64, %65, %66, %67, %68, %69, %70, %71"
+#define GRIDSTRIDE_DETAIL_NAMES_160 GRIDSTRIDE_DETAIL_NAMES_144 ", %72, %73, %74, %75, %76, %77, %78, %79"
+#define GRIDSTRIDE_DETAIL_NAMES_176 GRIDSTRIDE_DETAIL_NAMES_160 ", %80, %81, %82, %83, %84, %85, %86, %87"
+#define GRIDSTRIDE_DETAIL_NAMES_192 GRIDSTRIDE_DETAIL_NAMES_176 ", %88, %89, %90, %91, %92, %93, %94, %95"
+#define GRIDSTRIDE_DETAIL_NAMES_208 GRIDSTRIDE_DETAIL_NAMES_192 ", %96, %97, %98, %99, %100, %101, %102, %103"
+#define GRIDSTRIDE_DETAIL_NAMES_224 GRIDSTRIDE_DETAIL_NAMES_208 ", %104, %105, %106, %107, %108, %109, %110, %111"
+#define GRIDSTRIDE_DETAIL_NAMES_240 GRIDSTRIDE_DETAIL_NAMES_224 ", %112, %113, %114, %115, %116, %117, %118, %119"
+#define GRIDSTRIDE_DETAIL_NAMES_256 GRIDSTRIDE_DETAIL_NAMES_240 ", %120, %121, %122, %123, %124, %125, %126, %127"
 
-// `descriptors`, `keep` and `transposes` are the names of the operands that follow the sums.
-#define GRIDSTRIDE_DETAIL_WGMMA_FORM(n, form, descriptors, keep, rest)                     \
-  GRIDSTRIDE_DETAIL_HOPPER_ASM(                                                            \
+#define GRIDSTRIDE_DETAIL_REGISTERS_16 GRIDSTRIDE_DETAIL_EIGHT(0)
+#define GRIDSTRIDE_DETAIL_REGISTERS_32 GRIDSTRIDE_DETAIL_REGISTERS_16, GRIDSTRIDE_DETAIL_EIGHT(8)
+#define GRIDSTRIDE_DETAIL_REGISTERS_48 GRIDSTRIDE_DETAIL_REGISTERS_32, GRIDSTRIDE_DETAIL_EIGHT(16)
+#define GRIDSTRIDE_DETAIL_REGISTERS_64 GRIDSTRIDE_DETAIL_REGISTERS_48, GRIDSTRIDE_DETAIL_EIGHT(24)
+#define GRIDSTRIDE_DETAIL_REGISTERS_80 GRIDSTRIDE_DETAIL_REGISTERS_64, GRIDSTRIDE_DETAIL_EIGHT(32)
+#define GRIDSTRIDE_DETAIL_REGISTERS_96 GRIDSTRIDE_DETAIL_REGISTERS_80, GRIDSTRIDE_DETAIL_EIGHT(40)
+#define GRIDSTRIDE_DETAIL_REGISTERS_112 GRIDSTRIDE_DETAIL_REGISTERS_96, GRIDSTRIDE_DETAIL_EIGHT(48)
+#define GRIDSTRIDE_DETAIL_REGISTERS_128 GRIDSTRIDE_DETAIL_REGISTERS_112, GRIDSTRIDE_DETAIL_EIGHT(56)
+#define GRIDSTRIDE_DETAIL_REGISTERS_144 GRIDSTRIDE_DETAIL_REGISTERS_128, GRIDSTRIDE_DETAIL_EIGHT(64)
+#define GRIDSTRIDE_DETAIL_REGISTERS_160 GRIDSTRIDE_DETAIL_REGISTERS_144, GRIDSTRIDE_DETAIL_EIGHT(72)
+#define GRIDSTRIDE_DETAIL_REGISTERS_176 GRIDSTRIDE_DETAIL_REGISTERS_160, GRIDSTRIDE_DETAIL_EIGHT(80)
+#define GRIDSTRIDE_DETAIL_REGISTERS_192 GRIDSTRIDE_DETAIL_REGISTERS_176, GRIDSTRIDE_DETAIL_EIGHT(88)
+#define GRIDSTRIDE_DETAIL_REGISTERS_208 GRIDSTRIDE_DETAIL_REGISTERS_192, GRIDSTRIDE_DETAIL_EIGHT(96)
+#define GRIDSTRIDE_DETAIL_REGISTERS_224 GRIDSTRIDE_DETAIL_REGISTERS_208, GRIDSTRIDE_DETAIL_EIGHT(104)
+#define GRIDSTRIDE_DETAIL_REGISTERS_240 GRIDSTRIDE_DETAIL_REGISTERS_224, GRIDSTRIDE_DETAIL_EIGHT(112)
+#define GRIDSTRIDE_DETAIL_REGISTERS_256 GRIDSTRIDE_DETAIL_REGISTERS_240, GRIDSTRIDE_DETAIL_EIGHT(120)
+
+// Each N, and the names of the six operands that follow its accumulators.
+#define GRIDSTRIDE_DETAIL_FOR_EACH_N(X) \
+  X(16, "%8", "%9", "%10", "%11", "%12", "%13") \
+  X(32, "%16", "%17", "%18", "%19", "%20", "%21") \
+  X(48, "%24", "%25", "%26", "%27", "%28", "%29") \
+  X(64, "%32", "%33", "%34", "%35", "%36", "%37") \
+  X(80, "%40", "%41", "%42", "%43", "%44", "%45") \
+  X(96, "%48", "%49", "%50", "%51", "%52", "%53") \
+  X(112, "%56", "%57", "%58", "%59", "%60", "%61") \
+  X(128, "%64", "%65", "%66", "%67", "%68", "%69") \
+  X(144, "%72", "%73", "%74", "%75", "%76", "%77") \
+  X(160, "%80", "%81", "%82", "%83", "%84", "%85") \
+  X(176, "%88", "%89", "%90", "%91", "%92", "%93") \
+  X(192, "%96", "%97", "%98", "%99", "%100", "%101") \
+  X(208, "%104", "%105", "%106", "%107", "%108", "%109") \
+  X(224, "%112", "%113", "%114", "%115", "%116", "%117") \
+  X(240, "%120", "%121", "%122", "%123", "%124", "%125") \
+  X(256, "%128", "%129", "%130", "%131", "%132", "%133")
+
+#define GRIDSTRIDE_DETAIL_WGMMA(n, form, operands, keep, rest, ...)                           \
+  GRIDSTRIDE_DETAIL_HOPPER_ASM(                                                               \
       "{ .reg .pred p; setp.ne.b32 p, " keep ", 0; wgmma.mma_async.sync.aligned.m64n" #n form \
-      " {" GRIDSTRIDE_DETAIL_NAMES_##n "}, " descriptors ", p" rest "; }"                  \
-      : GRIDSTRIDE_DETAIL_ALL_##n                                                          \
-      : "l"(a), "l"(b), "r"(int{accumulate}), "n"(int{!AAlongK}), "n"(int{!BAlongK}))
+      " {" GRIDSTRIDE_DETAIL_NAMES_##n "}, " operands ", p" rest "; }"                        \
+      : GRIDSTRIDE_DETAIL_REGISTERS_##n                                                       \
+      : __VA_ARGS__)
 
-#define GRIDSTRIDE_DETAIL_WGMMA(n, descriptors, keep, transposes)                                  \
-  if constexpr (N == (n) && fp16_input<T>)                                                         \
-    GRIDSTRIDE_DETAIL_WGMMA_FORM(n, "k16.f32.f16.f16", descriptors, keep, ", 1, 1, " transposes);  \
-  if constexpr (N == (n) && std::same_as<T, __nv_bfloat16>)                                        \
-    GRIDSTRIDE_DETAIL_WGMMA_FORM(n, "k16.f32.bf16.bf16", descriptors, keep, ", 1, 1, " transposes); \
-  if constexpr (N == (n) && std::same_as<T, float>)                                                \
-    GRIDSTRIDE_DETAIL_WGMMA_FORM(n, "k8.f32.tf32.tf32", descriptors, keep, ", 1, 1");              \
-  if constexpr (N == (n) && std::same_as<T, std::int8_t>)                                          \
-    GRIDSTRIDE_DETAIL_WGMMA_FORM(n, "k32.s32.s8.s8", descriptors, keep, "")
+#define GRIDSTRIDE_DETAIL_WGMMA_SS(n, form, descriptors, keep, rest)                          \
+  GRIDSTRIDE_DETAIL_WGMMA(n, form, descriptors, keep, rest, "l"(a), "l"(b),                   \
+                          "r"(int{accumulate}), "n"(int{!AKMajor}), "n"(int{!BKMajor}))
+
+#define GRIDSTRIDE_DETAIL_FROM_SHARED(n, a, b, keep, trans_a, trans_b, unused)                                 \
+  if constexpr (N == (n)) {                                                                                    \
+    if constexpr (mma_traits<T>::type == mma_type::f16)                                                        \
+      GRIDSTRIDE_DETAIL_WGMMA_SS(n, "k16.f32.f16.f16", a ", " b, keep, ", 1, 1, " trans_a ", " trans_b);       \
+    else if constexpr (mma_traits<T>::type == mma_type::bf16)                                                  \
+      GRIDSTRIDE_DETAIL_WGMMA_SS(n, "k16.f32.bf16.bf16", a ", " b, keep, ", 1, 1, " trans_a ", " trans_b);     \
+    else if constexpr (mma_traits<T>::type == mma_type::tf32)                                                  \
+      GRIDSTRIDE_DETAIL_WGMMA_SS(n, "k8.f32.tf32.tf32", a ", " b, keep, ", 1, 1");                             \
+    else if constexpr (mma_traits<T>::type == mma_type::s8)                                                    \
+      GRIDSTRIDE_DETAIL_WGMMA_SS(n, "k32.s32.s8.s8", a ", " b, keep, "");                                      \
+    else static_assert(sizeof(T) == 0, "gridstride: wgmma has no instruction for this type");                  \
+  }
+
+#define GRIDSTRIDE_DETAIL_FROM_REGISTERS(n, a0, a1, a2, a3, descriptor, keep)                                  \
+  if constexpr (N == (n))                                                                                      \
+    GRIDSTRIDE_DETAIL_WGMMA(n, "k8.f32.tf32.tf32", "{" a0 ", " a1 ", " a2 ", " a3 "}, " descriptor, keep,      \
+                            ", 1, 1", "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int{accumulate}));
 // clang-format on
 
-/// Starts `d = a b`, or `d += a b` if `accumulate`, where `a` has 64 rows and `b` `N`
-/// columns, each of 32 bytes of `T`. Warp `w` gets rows `16w` on, and each four of `d` are as for
-/// `mma`.
-template <tensor_input T, int N, bool AAlongK, bool BAlongK>
-  requires(N % 64 == 0 && N <= 256 && (sizeof(T) == 2 || (AAlongK && BAlongK)))
+/// Starts `d = a b`, or `d += a b` if `accumulate`, where `a` has 64 rows and `b` `N` columns, each
+/// of 32 bytes of `T`. Warp `w` gets rows `16w` on, and each four of `d` are as for `mma`.
+template <mma_input T, int N, bool AKMajor, bool BKMajor>
+  requires(N % wgmma_n_step == 0 && N <= 256 &&
+           (mma_traits<T>::takes_mn_major || (AKMajor && BKMajor)))
 __device__ __forceinline__ void wgmma([[maybe_unused]] std::uint32_t* d,
                                       [[maybe_unused]] std::uint64_t a,
                                       [[maybe_unused]] std::uint64_t b,
                                       [[maybe_unused]] bool accumulate) {
-  GRIDSTRIDE_DETAIL_WGMMA(64, "%32, %33", "%34", "%35, %36");
-  GRIDSTRIDE_DETAIL_WGMMA(128, "%64, %65", "%66", "%67, %68");
-  GRIDSTRIDE_DETAIL_WGMMA(192, "%96, %97", "%98", "%99, %100");
-  GRIDSTRIDE_DETAIL_WGMMA(256, "%128, %129", "%130", "%131, %132");
+  GRIDSTRIDE_DETAIL_FOR_EACH_N(GRIDSTRIDE_DETAIL_FROM_SHARED)
+}
+
+/// The same for TF32, with each warp's rows of `a` in registers as for `mma`, and a K-major `b`.
+/// Those registers must not change until the instruction has finished.
+template <int N>
+  requires(N % wgmma_n_step == 0 && N <= 256)
+__device__ __forceinline__ void wgmma_tf32([[maybe_unused]] std::uint32_t* d,
+                                           [[maybe_unused]] const std::uint32_t* a,
+                                           [[maybe_unused]] std::uint64_t b,
+                                           [[maybe_unused]] bool accumulate) {
+  GRIDSTRIDE_DETAIL_FOR_EACH_N(GRIDSTRIDE_DETAIL_FROM_REGISTERS)
 }
 
 }  // namespace gridstride::detail::arch

@@ -3,34 +3,67 @@
 
 #include <gridstride/linalg/detail/dispatch.cuh>
 #include <gridstride/linalg/detail/problem.cuh>
-#include <gridstride/linalg/detail/semiring_problem.cuh>
 #include <gridstride/linalg/gemm_options.hpp>
-#include <gridstride/runtime/detail/allocation.hpp>
+#include <gridstride/linalg/semiring.cuh>
 
 #include <concepts>
 #include <string>
 
 namespace gridstride {
 namespace detail {
+
+// The overloads take any matrices and any last object, and these state the rules. A failed
+// constraint would list every overload instead.
+
+template <class A, class B, class C>
+constexpr bool require_product_types() {
+  static_assert(
+      gemm_operands<A, B, C>,
+      "gridstride: gemm needs a and b to hold one type of number, and c to hold that type or "
+      "its gemm_accumulator_t; convert an operand with gs::copy");
+  return gemm_operands<A, B, C>;
+}
+
+template <class A, class B, class C, class S>
+constexpr bool require_semiring() {
+  static_assert(semiring_operands<A, B, C, S>,
+                "gridstride: wrap a function for gemm in gs::epilogue(f); anything else must be a "
+                "semiring over the one element type of a, b and c");
+  return semiring_operands<A, B, C, S>;
+}
+
+template <class T>
+inline constexpr bool is_gemm_option = std::same_as<T, semiring_options>;
+template <class Precision>
+inline constexpr bool is_gemm_option<gemm_options<Precision>> = true;
+template <class F>
+inline constexpr bool is_gemm_option<epilogue<F>> = true;
+
+/// An argument that can only be meant as a semiring, or as a function that lacks its `epilogue`.
+template <class S>
+concept semiring_argument =
+    device_callable<S> && !is_gemm_option<S> && !std::convertible_to<S, exec> &&
+    !std::convertible_to<S, gemm_options<>>;
+
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tile, class A, class B, class C, class Precision, class F>
 void run_gemm(const A& a, const B& b, const C& c, const gemm_options<Precision>& options,
               const F& f, const exec& on) {
-  const auto problem = checked_problem("gemm", a, b, c, options, f);
-  if (problem.c.empty()) return;
-  select_gemm<Tile, Precision>(problem, options.batch_invariant, run_if_scratch{on});
+  if constexpr (require_product_types<A, B, C>()) {
+    const auto problem = checked_problem("gemm", a, b, c, options, f);
+    if (!problem.epilogue.c.empty())
+      dispatcher_for<Tile, Precision>(problem, options.batch_invariant).run(on);
+  }
 }
 
 template <class Tile, class A, class B, class C, class Precision>
 std::string name_gemm(const A& a, const B& b, const C& c, const gemm_options<Precision>& options) {
-  const auto problem = checked_problem("gemm_kernel_name", a, b, c, options, no_epilogue{});
-  std::string name;
-  select_gemm<Tile, Precision>(problem, options.batch_invariant, [&](const auto& gemm) {
-    name = gemm.name();
-    return true;
-  });
-  return name;
+  const auto problem = checked_problem("gemm_kernel_name", a, b, c, options, no_function{});
+  if (problem.epilogue.c.empty()) return "none";
+  return dispatcher_for<Tile, Precision>(problem, options.batch_invariant)
+      .decide()
+      .fastest.config.name();
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU
@@ -46,48 +79,60 @@ inline namespace GRIDSTRIDE_DETAIL_PER_TU {
 /// Throws `argument_error` if shapes or counts do not match, `c` overlaps `a`, `b` or itself, or
 /// `alpha` or `beta` does not fit the accumulator's type.
 template <tile_shape Tile = default_tile, class A, class B, class C>
-  requires detail::gemm_operands<A, B, C>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const gemm_options<>& options = {},
           const exec& on = {}) {
-  detail::run_gemm<Tile>(a, b, c, options, detail::no_epilogue{}, on);
+  detail::run_gemm<Tile>(a, b, c, options, detail::no_function{}, on);
 }
 
 // A template, so that `{}` in this place means the options.
 template <tile_shape Tile = default_tile, class A, class B, class C, std::convertible_to<exec> Exec>
-  requires detail::gemm_operands<A, B, C>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const Exec& on) {
-  detail::run_gemm<Tile>(a, b, c, gemm_options<>{}, detail::no_epilogue{}, on);
+  detail::run_gemm<Tile>(a, b, c, gemm_options<>{}, detail::no_function{}, on);
 }
 
 /// `c = f(alpha * a b + beta * c, row, col[, batch])`. `f` runs exactly once for each element,
 /// after its whole sum.
 template <tile_shape Tile = default_tile, class A, class B, class C, class F>
-  requires detail::gemm_operands<A, B, C>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const gemm_options<>& options,
           const epilogue<F>& last, const exec& on = {}) {
   detail::run_gemm<Tile>(a, b, c, options, last.f, on);
 }
 
 template <tile_shape Tile = default_tile, class A, class B, class C, class F>
-  requires detail::gemm_operands<A, B, C>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const epilogue<F>& last, const exec& on = {}) {
   detail::run_gemm<Tile>(a, b, c, gemm_options<>{}, last.f, on);
 }
 
 /// `c = a b` with the sum and product of `ring`, or `c = ring.add(c, a b)` with `accumulate`. The
 /// elements may be of any type that it takes; 16-bit floats reach it as `float`.
-template <tile_shape Tile = default_tile, class A, class B, class C, class S>
-  requires detail::semiring_operands<A, B, C, S>
+template <tile_shape Tile = default_tile, class A, class B, class C, detail::semiring_argument S>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const semiring_options& options, const S& ring,
           const exec& on = {}) {
-  const auto problem = detail::checked_semiring_problem(a, b, c, options.accumulate, ring);
-  if (!problem.c.empty()) detail::offer_cuda_cores<Tile>(problem, detail::run_if_scratch{on});
+  if constexpr (detail::require_semiring<A, B, C, S>()) {
+    const auto problem = detail::checked_semiring_problem(a, b, c, options.accumulate, ring);
+    using accumulator = detail::semiring_value_t<typename A::value_type>;
+    if (!problem.epilogue.c.empty())
+      detail::dispatcher(problem, detail::semiring_plans<accumulator, Tile>(), false).run(on);
+  }
 }
 
-template <tile_shape Tile = default_tile, class A, class B, class C, class S>
-  requires detail::semiring_operands<A, B, C, S>
+template <tile_shape Tile = default_tile, class A, class B, class C, detail::semiring_argument S>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const S& ring, const exec& on = {}) {
   gemm<Tile>(a, b, c, semiring_options{}, ring, on);
+}
+
+/// Only explains the mistake of a function with no `epilogue` after the options.
+template <tile_shape Tile = default_tile, class A, class B, class C, detail::semiring_argument F>
+  requires detail::gemm_matrices<A, B, C> && (!detail::semiring_operands<A, B, C, F>)
+void gemm(const A& /*a*/, const B& /*b*/, const C& /*c*/, const gemm_options<>& /*options*/,
+          const F& /*f*/, const exec& /*on*/ = {}) {
+  detail::require_semiring<A, B, C, F>();
 }
 
 /// The kernel that `gemm` would run on the current device, for people to read. Names may change
@@ -103,14 +148,14 @@ std::string gemm_kernel_name(const A& a, const B& b, const C& c,
 // precision has overloads of its own.
 
 template <tile_shape Tile = default_tile, class A, class B, class C>
-  requires detail::gemm_operands<A, B, C>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const gemm_options<precision::tf32_t>& options,
           const exec& on = {}) {
-  detail::run_gemm<Tile>(a, b, c, options, detail::no_epilogue{}, on);
+  detail::run_gemm<Tile>(a, b, c, options, detail::no_function{}, on);
 }
 
 template <tile_shape Tile = default_tile, class A, class B, class C, class F>
-  requires detail::gemm_operands<A, B, C>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const gemm_options<precision::tf32_t>& options,
           const epilogue<F>& last, const exec& on = {}) {
   detail::run_gemm<Tile>(a, b, c, options, last.f, on);
@@ -124,14 +169,14 @@ std::string gemm_kernel_name(const A& a, const B& b, const C& c,
 }
 
 template <tile_shape Tile = default_tile, class A, class B, class C>
-  requires detail::gemm_operands<A, B, C>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const gemm_options<precision::split_t>& options,
           const exec& on = {}) {
-  detail::run_gemm<Tile>(a, b, c, options, detail::no_epilogue{}, on);
+  detail::run_gemm<Tile>(a, b, c, options, detail::no_function{}, on);
 }
 
 template <tile_shape Tile = default_tile, class A, class B, class C, class F>
-  requires detail::gemm_operands<A, B, C>
+  requires detail::gemm_matrices<A, B, C>
 void gemm(const A& a, const B& b, const C& c, const gemm_options<precision::split_t>& options,
           const epilogue<F>& last, const exec& on = {}) {
   detail::run_gemm<Tile>(a, b, c, options, last.f, on);

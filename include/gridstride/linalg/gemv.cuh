@@ -10,6 +10,7 @@
 #include <gridstride/runtime/detail/allocation.hpp>
 
 #include <concepts>
+#include <type_traits>
 #include <utility>
 
 namespace gridstride {
@@ -45,7 +46,6 @@ template <class A, class X, class Y>
 auto checked_gemv(const A& given, strided_view<X> x, strided_view<Y> y,
                   const gemv_options& options) {
   constexpr const char* call = "gemv";
-  using accumulator = gemm_accumulator_t<typename A::value_type>;
   require_writable<strided_view<Y>>();
   auto a = as_input(as_batch(unconjugated(given)));
   require(a.cols() == x.size() && a.rows() == y.size(), call, "a is ", a.shape(), ", x has ",
@@ -54,14 +54,11 @@ auto checked_gemv(const A& given, strided_view<X> x, strided_view<Y> y,
   require_disjoint(call, a, y);
   require_disjoint(call, x, y);
 
-  auto alpha = options.alpha.as<accumulator>(call, "alpha");
-  const auto beta = options.beta.as<accumulator>(call, "beta");
-  if (is_zero(alpha) || a.cols() == 0) {  // the product drops out, even if it holds NaN
-    alpha = convert<accumulator>(0);
-    a = first_cols(a, 0);
-  }
-  return gemv_problem<decltype(a), Y, no_epilogue, ordinary_algebra<is_conjugated<A>>>{
-      a, {x}, {y}, alpha, beta, {}};
+  const auto epilogue = checked_epilogue(call, vector_batch<Y>{y}, a.cols(), options.alpha,
+                                         options.beta, no_function{});
+  return gemv_problem<decltype(a), ordinary_algebra<is_conjugated<A>>,
+                      std::remove_const_t<decltype(epilogue)>>{
+      epilogue.drops_product() ? first_cols(a, 0) : a, {x}, epilogue};
 }
 
 }  // namespace detail
@@ -78,7 +75,11 @@ template <class A, class X, class Y>
 void gemv(const A& a, X&& x, Y&& y, const gemv_options& options = {}, const exec& on = {}) {
   const auto problem = detail::checked_gemv(a, detail::as_strided(view_of(x)),
                                             detail::as_strided(view_of(y)), options);
-  if (a.rows() > 0) detail::offer_gemv(problem, detail::run_if_scratch{on});
+  if (a.rows() == 0) return;
+  const detail::gemv_launch fastest(problem, true);
+  const detail::allocation scratch = detail::scratch_if_available(fastest.scratch_bytes(), on);
+  if (scratch.bytes() == fastest.scratch_bytes()) fastest.run(problem, scratch.data(), on);
+  else detail::gemv_launch(problem, false).run(problem, nullptr, on);
 }
 
 // A template, so that `{}` in this place means the options.

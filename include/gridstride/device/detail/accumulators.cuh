@@ -1,4 +1,4 @@
-// The sums that a warp holds for the tensor cores.
+// The accumulators that a warp holds for the tensor cores.
 #pragma once
 
 #include <gridstride/core/element.hpp>
@@ -11,48 +11,42 @@
 namespace gridstride::detail {
 
 /// The rows of one `mma`, and of one warp's part of a `wgmma`.
-inline constexpr int group_rows = 16;
-
-/// A row and column of one matrix in the batch.
-struct output_place {
-  int batch;
-  int row;
-  int col;
-};
+inline constexpr int mma_rows = 16;
 
 /// `Groups` of 16 rows, which start `GroupStride` apart, by `Cols`.
-template <class Acc, int Groups, int Cols, int GroupStride = group_rows>
-struct warp_sums {
+template <class Acc, int Groups, int Cols, int GroupStride = mma_rows>
+struct warp_accumulators {
+  using value_type = Acc;
   static constexpr int groups = Groups;
   static constexpr int cols = Cols;
-  static constexpr int per_group = group_rows * Cols / warp_size;
+  static constexpr int per_group = mma_rows * Cols / warp_size;
   static constexpr int count = Groups * per_group;
 
-  /// The registers that the instructions take: the bits of a 32-bit sum, or doubles. Four complex
-  /// sums are four real parts, and then four imaginary ones.
+  /// The registers that the instructions take: the bits of a 32-bit accumulator, or doubles. Four
+  /// complex accumulators are four real parts, and then four imaginary ones.
   using word = std::conditional_t<sizeof(Acc) == 4, std::uint32_t, double>;
-  static constexpr int sum_words = sizeof(Acc) == 16 ? 2 : 1;
+  static constexpr int words_each = sizeof(Acc) == 16 ? 2 : 1;
 
   /// From the warp's first element to a lane's first.
   __device__ static int lane_row(int lane) { return lane / 4; }
   __device__ static int lane_col(int lane) { return lane % 4 * 2; }
 
-  /// From a lane's first element to its sum `i`.
+  /// From a lane's first element to its accumulator `i`.
   __device__ static constexpr int row(int i) { return i / per_group * GroupStride + i / 2 % 2 * 8; }
   __device__ static constexpr int col(int i) { return i % per_group / 4 * 8 + i % 2; }
 
-  /// The words from sum `i` on, which is a multiple of four.
-  [[nodiscard]] __device__ __forceinline__ word* from(int i) { return &words[i * sum_words]; }
+  /// The words from accumulator `i` on, which is a multiple of four.
+  [[nodiscard]] __device__ __forceinline__ word* from(int i) { return &words[i * words_each]; }
   [[nodiscard]] __device__ __forceinline__ const word* from(int i) const {
-    return &words[i * sum_words];
+    return &words[i * words_each];
   }
 
   __device__ __forceinline__ Acc operator[](int i) const {
-    if constexpr (sum_words == 2) return Acc(from(i - i % 4)[i % 4], from(i - i % 4)[4 + i % 4]);
+    if constexpr (words_each == 2) return Acc(from(i - i % 4)[i % 4], from(i - i % 4)[4 + i % 4]);
     else return from_bytes<Acc>(&words[i]);
   }
 
-  word words[static_cast<std::size_t>(count * sum_words)];
+  word words[static_cast<std::size_t>(count * words_each)];
 };
 
 }  // namespace gridstride::detail

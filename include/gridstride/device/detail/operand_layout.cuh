@@ -1,76 +1,57 @@
-// How the tensor-core kernels lay out their operands in shared memory.
+// How the operands of the tensor cores are laid out in shared memory.
 #pragma once
 
-#include <gridstride/arch/mma.cuh>
-#include <gridstride/arch/mma_fp64.cuh>
+#include <gridstride/arch/mma_traits.cuh>
 #include <gridstride/core/index.hpp>
 
 namespace gridstride::detail {
 
-/// Shared memory is used in lines that span every bank once. One step along K is one line of it.
-inline constexpr int line_bytes = 128;
-
-/// What one lane copies, and one row of an `ldmatrix`.
-inline constexpr int chunk_bytes = 16;
-inline constexpr int line_chunks = line_bytes / chunk_bytes;
-
-/// One `mma` or `wgmma` takes this much of K.
-inline constexpr int slice_bytes = 32;
-inline constexpr int step_slices = line_bytes / slice_bytes;
+/// A swizzle row spans every bank once. It is permuted in vectors: what one lane copies, and one
+/// row of an `ldmatrix`.
+inline constexpr int swizzle_row_bytes = 128;
+inline constexpr int swizzle_vector_bytes = 16;
 
 template <class T>
-inline constexpr int per_line = line_bytes / static_cast<int>(sizeof(T));
+inline constexpr int per_swizzle_row = swizzle_row_bytes / static_cast<int>(sizeof(T));
 template <class T>
-inline constexpr int per_chunk = chunk_bytes / static_cast<int>(sizeof(T));
+inline constexpr int per_vector = swizzle_vector_bytes / static_cast<int>(sizeof(T));
 
-/// Where a line's `byte` is kept, so that the same chunk of eight lines touches every bank. This is
+/// A K tile is one swizzle row deep, for every type. One `mma` or `wgmma` takes a slice of it.
+inline constexpr int k_slice_bytes = 32;
+inline constexpr int k_slices = swizzle_row_bytes / k_slice_bytes;
+
+/// Where `byte` of `row` is kept, so that the same vector of eight rows touches every bank. This is
 /// the 128-byte swizzle of TMA and `wgmma`.
-__device__ constexpr int swizzled(int line, int byte) {
-  return line * line_bytes + (byte ^ (line & 7) * chunk_bytes);
+__host__ __device__ constexpr int swizzled(int row, int byte) {
+  return row * swizzle_row_bytes + (byte ^ (row & 7) * swizzle_vector_bytes);
 }
 
-/// Whether the kernels can transpose `T` as they load it. Lines of other types must run along K.
-template <class T>
-inline constexpr bool loads_either_way = sizeof(T) == 2 || arch::fp64_input<T>;
+/// The bytes of a K tile of `extent` rows of A or columns of B.
+__host__ __device__ constexpr int operand_bytes(int extent, bool k_major, int element_bytes) {
+  return round_up(extent, k_major ? 1 : swizzle_row_bytes / element_bytes) * swizzle_row_bytes;
+}
 
-/// How long the tensor cores take over a step, as against one of 16-bit floats.
-template <class T>
-inline constexpr double step_weight = std::same_as<T, arch::half_bits> ? 1.5
-                                      : !arch::fp64_input<T>           ? 1
-                                      : sizeof(T) == 8                 ? 4
-                                                                       : 8;
-
-/// One step of `Extent` rows of A or columns of B. Lines run the way the operand is stored: along
-/// K, or else along M or N, in strips that are side by side in the operand.
-template <class T, int Extent, bool AlongK>
-  requires(AlongK || loads_either_way<T>)
-struct tensor_panel {
+/// A K tile of some rows of A or columns of B. A K-major one has a swizzle row for each of them. An
+/// MN-major one is cut into square strips, each with a swizzle row for each k.
+template <arch::mma_input T, bool KMajor>
+struct operand_layout {
   using element = T;
-  static constexpr bool along_k = AlongK;
-  static constexpr int strips = AlongK ? 1 : Extent / per_line<T>;
-  static constexpr int lines = Extent / strips;  // in a strip
-  static constexpr int strip_bytes = lines * line_bytes;
-  static constexpr int bytes = Extent * line_bytes;
+  static constexpr bool k_major = KMajor;
+  static constexpr int tile_k = per_swizzle_row<T>;
+  static constexpr int strip_bytes = tile_k * swizzle_row_bytes;
 
   /// From one slice of K to the next, before the swizzle.
-  static constexpr int slice_stride = AlongK ? slice_bytes : lines / step_slices * line_bytes;
+  static constexpr int slice_stride = KMajor ? k_slice_bytes : strip_bytes / k_slices;
 
-  /// Where a panel starts in the operand as it is stored.
-  struct corner {
-    int row;
-    int col;
-  };
+  __host__ __device__ static constexpr int bytes(int extent) {
+    return operand_bytes(extent, KMajor, sizeof(T));
+  }
 
-  __device__ static corner corner_of(int first, int step) {
-    const int k = step * per_line<T>;
-    return AlongK ? corner{first, k} : corner{k, first};
+  __host__ __device__ static constexpr int offset(int mn, int k) {
+    constexpr int size = sizeof(T);
+    return KMajor ? swizzled(mn, k * size)
+                  : mn / tile_k * strip_bytes + swizzled(k, mn % tile_k * size);
   }
 };
-
-template <class Problem, int M>
-using a_panel = tensor_panel<typename Problem::input, M, decltype(Problem::a)::is_row_major>;
-
-template <class Problem, int N>
-using b_panel = tensor_panel<typename Problem::input, N, !decltype(Problem::b)::is_row_major>;
 
 }  // namespace gridstride::detail

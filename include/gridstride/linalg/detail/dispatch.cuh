@@ -1,27 +1,65 @@
-// Chooses the kernel for a GEMM.
+// From a checked GEMM to a launch: list the candidates, price them, and run the cheapest that gets
+// its scratch.
 #pragma once
 
-#include <gridstride/core/tile.hpp>
-#include <gridstride/linalg/detail/fp16x3/plan.cuh>
-#include <gridstride/linalg/detail/gemv/kernel.cuh>
-#include <gridstride/linalg/detail/simt/kernel.cuh>
-#include <gridstride/linalg/detail/simt/split_k.cuh>
-#include <gridstride/linalg/detail/tensor_core/plan.cuh>
+#include <gridstride/linalg/detail/candidate.hpp>
+#include <gridstride/linalg/detail/choice_cache.hpp>
+#include <gridstride/linalg/detail/plans.cuh>
+#include <gridstride/linalg/detail/problem.cuh>
+#include <gridstride/runtime/detail/allocation.hpp>
 
 #include <concepts>
+#include <cstddef>
+#include <vector>
 
 namespace gridstride::detail {
 
-/// Whether a call compiles the tensor-core kernels for its own type.
-template <class Tile, class T, class Precision>
-concept tensor_core_call = is_tensor_tile<Tile, sizeof(gemm_accumulator_t<T>)> &&
-                           (arch::tensor_input<T> || arch::fp64_input<T>) &&
-                           (!std::same_as<T, float> || std::same_as<Precision, precision::tf32_t>);
+template <gemm_problem Problem>
+gemm_request request_for(const Problem& p, bool batch_invariant) {
+  const int device = current_device();
+  const auto describe = [](const auto& stored, bool k_major) {
+    return gemm_request::operand{k_major, stored.stride() == 0,
+                                 stored.first().ld() == stored.first().cols(),
+                                 row_alignment(stored)};
+  };
+  return {.batches = p.batches(),
+          .m = p.m(),
+          .n = p.n(),
+          .k = p.k(),
+          .a = describe(as_stored(p.a), Problem::a_is_k_major),
+          .b = describe(as_stored(p.b), Problem::b_is_k_major),
+          .c_alignment = row_alignment(as_stored(p.epilogue.c)),
+          .is_complex = complex_number<typename Problem::input>,
+          .batch_invariant = batch_invariant,
+          .input_bytes = sizeof(typename Problem::input),
+          .accumulator_bytes = sizeof(typename Problem::accumulator),
+          .output_bytes = sizeof(typename Problem::output),
+          .device = device,
+          .sms = device_attribute(cudaDevAttrMultiProcessorCount, device),
+          .shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)};
+}
 
-/// Whether it compiles those for halves, which keep three floats for each sum.
-template <class Tile, class T, class Precision>
-concept halved_call = is_tensor_tile<Tile, 3 * sizeof(float)> && std::same_as<T, float> &&
-                      std::same_as<Precision, precision::split_t>;
+/// Null if there is none.
+inline const gemm_candidate* cheapest(const candidate_list& candidates, bool may_use_scratch) {
+  const gemm_candidate* best = nullptr;
+  for (const gemm_candidate& next : candidates) {
+    if (next.scratch_bytes != 0 && !may_use_scratch) continue;
+    if (best == nullptr || next.rank < best->rank ||
+        (next.rank == best->rank && next.nanoseconds < best->nanoseconds))
+      best = &next;
+  }
+  return best;
+}
+
+/// With K in one piece, the tensor cores sum a row in one order and the CUDA cores in another. So
+/// that the shape cannot decide between them, this keeps only the former where they exist.
+inline void keep_one_order(candidate_list& candidates) {
+  bool has_tensor_cores = false;
+  for (const gemm_candidate& c : candidates)
+    has_tensor_cores = has_tensor_cores || c.on_tensor_cores;
+  std::erase_if(candidates,
+                [&](const gemm_candidate& c) { return c.on_tensor_cores != has_tensor_cores; });
+}
 
 template <class Tile>
 struct transposed_tile {
@@ -32,85 +70,91 @@ struct transposed_tile<tile<M, N, K>> {
   using type = tile<N, M, K>;
 };
 
-/// Whether the CUDA cores would be done before the operands could be repacked.
-template <class Problem>
-bool is_tiny(const Problem& p) {
-  return p.k() <= 64 && fits(p.m() * p.n(), p.batches(), 0, 256 * 256);
-}
-
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// Offers `fastest`, and then its like with K in one piece. Returns whether either was accepted.
-template <class Gemm, class Problem, class Accept>
-bool offer_with_and_without_split(const Gemm& fastest, const Problem& p, Accept accept) {
-  return accept(fastest) || (fastest.splits() && accept(Gemm(p, false)));
-}
+/// Chooses among `Plans` for a `Problem` whose output is not empty.
+template <gemm_problem Problem, gemm_plan<Problem>... Plans>
+class dispatcher {
+ public:
+  dispatcher(const Problem& p, plan_list<Plans...> /*plans*/, bool batch_invariant)
+      : p_(p), request_(request_for(p, batch_invariant)) {}
 
-/// With K in one piece, every tile sums a row in the same order. The CUDA cores would not.
-template <class Tile, class Problem, class Accept>
-bool offer_tensor_cores(const Problem& p, bool batch_invariant, Accept accept) {
-  if (!suits_tensor_cores(p)) return false;
-  const tensor_core_gemm<Tile, Problem> fastest(p, !batch_invariant);
-  if (!fastest.exists()) return false;
-  if (batch_invariant) {
-    if (accept(fastest)) return true;
-    throw out_of_memory(message("gridstride::gemm: batch_invariant needs ", fastest.scratch_bytes(),
-                                " bytes of scratch to repack an operand"));
+  /// Every way to run the problem, with its price.
+  [[nodiscard]] candidate_list candidates() const {
+    candidate_list all;
+    all.reserve(1024);
+    int plan = 0;
+    for (const auto list : {&Plans::template list<Problem>...}) {
+      const std::size_t first = all.size();
+      list(request_, all);
+      for (std::size_t i = first; i < all.size(); ++i) {
+        all[i].plan = plan;
+        all[i].nanoseconds = all[i].terms.nanoseconds(all[i].row);
+      }
+      ++plan;
+    }
+    if (request_.batch_invariant) keep_one_order(all);
+    return all;
   }
-  if (std::same_as<Tile, default_tile> && fastest.repacks() && is_tiny(p)) return false;
-  return offer_with_and_without_split(fastest, p, accept);
-}
 
-/// Whether halves are used depends on every row, so they are never batch-invariant.
-template <class Tile, class Problem, class Accept>
-bool offer_halves(const Problem& p, bool batch_invariant, Accept accept) {
-  if (batch_invariant || !suits_tensor_cores(p) || !suits_halves(p)) return false;
-  if (std::same_as<Tile, default_tile> && !repays_halves(p)) return false;
-  const halved_gemm<Tile, Problem> fastest(p, true);
-  return fastest.exists() && offer_with_and_without_split(fastest, p, accept);
-}
-
-template <class Tile, class Problem, class Accept>
-bool offer_deep([[maybe_unused]] const Problem& p, [[maybe_unused]] bool batch_invariant,
-                [[maybe_unused]] Accept accept) {
-  if constexpr (std::same_as<Tile, default_tile>) {
-    const deep_gemm<Problem> deep(p);
-    return !batch_invariant && deep.splits() && accept(deep);
-  } else {
-    return false;
+  [[nodiscard]] gemm_decision decide() const {
+    static auto& cache = *new choice_cache;  // one for each problem type and list of plans
+    return cache.find_or(request_, [&] {
+      const candidate_list all = candidates();
+      require(!all.empty(), "gemm", "this tile needs more shared memory than the ",
+              request_.shared_bytes, " bytes that a block can have on this device");
+      const gemm_candidate* const frugal = cheapest(all, false);
+      const gemm_candidate* const fastest = cheapest(all, true);
+      return gemm_decision{*fastest, frugal != nullptr ? *frugal : *fastest};
+    });
   }
-}
 
-template <class Tile, class Precision, class Problem, class Accept>
-void offer_tiles(const Problem& p, bool batch_invariant, Accept accept) {
-  using T = typename Problem::input;
-  if constexpr (!tensor_core_call<Tile, T, Precision> && !halved_call<Tile, T, Precision>) {
-    if (!offer_deep<Tile>(p, batch_invariant, accept)) offer_cuda_cores<Tile>(p, accept);
-  } else if constexpr (!Problem::output_is_row_major) {
-    offer_tiles<typename transposed_tile<Tile>::type, Precision>(transposed_problem(p),
-                                                                 batch_invariant, accept);
-  } else if constexpr (halved_call<Tile, T, Precision>) {
-    if (offer_halves<Tile>(p, batch_invariant, accept) ||
-        offer_deep<Tile>(p, batch_invariant, accept))
-      return;
-    offer_cuda_cores<default_tile>(standby_problem<Problem>{p}, accept);
-  } else if (!offer_tensor_cores<Tile>(p, batch_invariant, accept)) {
-    offer_cuda_cores<tile<64, 64, sizeof(T) <= 4 ? 16 : 8>>(
-        p, accept);  // one tile, to save compile time
-  }
-}
-
-/// Offers ways to solve `p`, the fastest first, until `accept(gemm)` is true. Each has `name()`,
-/// `scratch_bytes()` and `run(scratch, exec)`, and the last needs no scratch.
-template <class Tile, class Precision, class Problem, class Accept>
-void select_gemm(const Problem& p, bool batch_invariant, Accept accept) {
-  if constexpr (std::same_as<Tile, default_tile>) {
-    if (!batch_invariant && !p.c.empty()) {
-      if (p.n() == 1) return offer_gemv(as_gemv(p), accept);
-      if (p.m() == 1) return offer_gemv(as_gemv(transposed_problem(p)), accept);
+  void run(const exec& on) const {
+    const auto [fastest, without_scratch] = decide();
+    const allocation scratch = scratch_if_available(fastest.scratch_bytes, on);
+    if (scratch.bytes() == fastest.scratch_bytes) {
+      const run_condition declined = run(p_, fastest, scratch.data(), on);
+      if (declined.counter != nullptr) run(p_.only_if(declined), without_scratch, nullptr, on);
+    } else if (without_scratch.scratch_bytes == 0) {
+      run(p_, without_scratch, nullptr, on);
+    } else {
+      throw out_of_memory(message("gridstride::gemm: batch_invariant needs ", fastest.scratch_bytes,
+                                  " bytes of scratch to repack an operand"));
     }
   }
-  offer_tiles<Tile, Precision>(p, batch_invariant, accept);
+
+  /// Runs any one of the candidates, for the tests and the benchmark.
+  void run(const gemm_choice& choice, const exec& on) const {
+    run(p_, choice, scratch(choice.scratch_bytes, on).data(), on);
+  }
+
+ private:
+  static run_condition run(const Problem& p, const gemm_choice& choice, void* scratch,
+                           const exec& on) {
+    using launcher = run_condition (*)(const Problem&, const gemm_choice&, void*, const exec&);
+    constexpr launcher launchers[] = {&Plans::template run<Problem>...};
+    return launchers[choice.plan](p, choice, scratch, on);
+  }
+
+  Problem p_;
+  gemm_request request_;
+};
+
+/// The dispatcher of an ordinary product. Only the SIMT kernel stores columns, so for the others a
+/// column-major output is computed as its transpose.
+template <class Tile, class Precision, gemm_problem Problem>
+auto dispatcher_for(const Problem& p, bool batch_invariant) {
+  using T = typename Problem::input;
+  using given = std::conditional_t<std::same_as<Tile, default_tile>, Tile,
+                                   tile_or_t<Tile, tile<1, 1, 1>>>;  // checks its rank
+  if constexpr (!Problem::c_is_row_major &&
+                (std::same_as<given, default_tile> || tensor_core_tile<given, T, Precision>)) {
+    return dispatcher(transposed_problem(p),
+                      plans_for<T, Precision>(typename transposed_tile<given>::type{}),
+                      batch_invariant);
+  } else {
+    return dispatcher(p, plans_for<T, Precision>(given{}), batch_invariant);
+  }
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

@@ -2,99 +2,93 @@
 #pragma once
 
 #include <gridstride/core/batched.hpp>
-#include <gridstride/core/callable.hpp>
 #include <gridstride/core/conjugated.hpp>
-#include <gridstride/core/detail/arithmetic.hpp>
 #include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/device/detail/algebra.cuh>
-#include <gridstride/device/gemm_tiling.cuh>
+#include <gridstride/linalg/detail/accumulation.cuh>
+#include <gridstride/linalg/detail/epilogue.cuh>
 #include <gridstride/linalg/gemm_options.hpp>
+#include <gridstride/linalg/semiring.cuh>
 
 #include <concepts>
 #include <type_traits>
-#include <utility>
 
 namespace gridstride::detail {
 
-struct no_epilogue {};
+/// Lets the device decide whether a kernel's work is wanted, by comparing a counter that an earlier
+/// kernel wrote with a limit. With no counter, it always is.
+struct run_condition {
+  [[nodiscard]] __device__ bool holds() const {
+    return counter == nullptr || (*counter > limit) == when_above;
+  }
 
-/// Passes the batch only to an `f` that takes it.
-template <class F, class Acc>
-__device__ __forceinline__ Acc call_epilogue(const F& f, const Acc& v, index_t row, index_t col,
-                                             [[maybe_unused]] index_t batch) {
-  if constexpr (std::same_as<F, no_epilogue>) return v;
-  else if constexpr (requires { f(v, row, col, batch); })
-    return convert<Acc>(f(v, row, col, batch));
-  else return convert<Acc>(call(f, v, row, col));
-}
+  [[nodiscard]] run_condition otherwise() const { return {counter, limit, !when_above}; }
 
-/// The operands and the output, as batches of one count.
-template <class A, class B, class C>
-struct gemm_matrices {
+  unsigned long long* counter = nullptr;
+  unsigned long long limit = 0;
+  bool when_above = false;
+};
+
+/// `a`, `b` and `epilogue.c` are batches of one count. `algebra` says how elements multiply and
+/// add, `accumulation` how the tensor cores sum, and `epilogue` what becomes of the sums.
+template <class Problem>
+concept gemm_problem = requires(const Problem p) {
+  typename Problem::input;
+  typename Problem::accumulator;
+  requires is_batched<decltype(p.a)> && is_batched<decltype(p.b)> &&
+               is_batched<decltype(p.epilogue.c)>;
+  p.algebra;
+  { p.accumulation.sets } -> std::convertible_to<int>;
+  { p.condition } -> std::convertible_to<run_condition>;
+  { p.batches() * p.m() * p.n() * p.k() } -> std::same_as<index_t>;
+};
+
+template <class A, class B, class Algebra, class Epilogue, class Accumulation = direct_accumulation>
+struct basic_problem {
   using input = typename A::value_type;
-  using output = typename C::value_type;
-  static constexpr bool output_is_row_major = C::is_row_major;
+  using accumulator = typename Epilogue::accumulator;
+  using output = typename Epilogue::output;
+  using accumulation_type = Accumulation;
+  static constexpr bool a_is_k_major = A::is_row_major;
+  static constexpr bool b_is_k_major = !B::is_row_major;
+  static constexpr bool c_is_row_major = decltype(Epilogue::c)::is_row_major;
 
-  [[nodiscard]] __host__ __device__ index_t m() const { return c.rows(); }
-  [[nodiscard]] __host__ __device__ index_t n() const { return c.cols(); }
+  [[nodiscard]] __host__ __device__ index_t m() const { return a.rows(); }
+  [[nodiscard]] __host__ __device__ index_t n() const { return b.cols(); }
   [[nodiscard]] __host__ __device__ index_t k() const { return a.cols(); }
-  [[nodiscard]] __host__ __device__ index_t batches() const { return c.count(); }
+  [[nodiscard]] __host__ __device__ index_t batches() const { return a.count(); }
 
-  /// Every kernel asks first, for the sake of problems that an earlier kernel may make needless.
-  __device__ static constexpr bool is_called_off() { return false; }
+  /// The same call on copies of the operands in another form.
+  template <class Left, class Right, class Policy = Accumulation>
+  [[nodiscard]] basic_problem<Left, Right, Algebra, Epilogue, Policy> with_operands(
+      const Left& left, const Right& right, const Policy& policy = {}) const {
+    return {left, right, algebra, epilogue, policy, condition};
+  }
+
+  [[nodiscard]] basic_problem only_if(const run_condition& wanted) const {
+    return {a, b, algebra, epilogue, accumulation, wanted};
+  }
 
   A a;
   B b;
-  C c;
+  Algebra algebra;
+  Epilogue epilogue;
+  Accumulation accumulation{};
+  run_condition condition{};
 };
 
-/// `c = f(alpha * a b + beta * c)`.
-template <class A, class B, class C, class F, class Algebra>
-struct gemm_problem : gemm_matrices<A, B, C> {
-  using accumulator = gemm_accumulator_t<typename C::value_type>;
-  using cuda_core_tile = default_gemm_tile<accumulator>;
-  static constexpr bool has_epilogue = !std::same_as<F, no_epilogue>;
+template <class A, class B, class Algebra, class Epilogue>
+basic_problem<A, B, Algebra, Epilogue> make_problem(const A& a, const B& b, const Algebra& algebra,
+                                                    const Epilogue& epilogue) {
+  return {a, b, algebra, epilogue};
+}
 
-  [[nodiscard]] __host__ __device__ bool reads_c() const { return !is_zero(beta); }
-
-  /// The same call on copies of the operands in another form.
-  template <class Left, class Right>
-  [[nodiscard]] gemm_problem<Left, Right, C, F, Algebra> with_operands(const Left& left,
-                                                                       const Right& right) const {
-    return {{left, right, this->c}, alpha, beta, f};
-  }
-
-  /// Finishes and stores the sums that `sums.for_each(visit)` passes as `visit(sum, row, col)`. The
-  /// passes are separate, so that no load has to wait behind a store that it might alias.
-  template <class Sums>
-  __device__ __forceinline__ void write(Sums& sums, index_t batch) const {
-    const auto out = this->c[batch];
-    if (reads_c()) {
-      sums.for_each([&](accumulator& v, index_t row, index_t col) {
-        v = call_epilogue(
-            f, multiply_add(beta, convert<accumulator>(out(row, col)), multiply(alpha, v)), row,
-            col, batch);
-      });
-    } else {
-      sums.for_each([&](accumulator& v, index_t row, index_t col) {
-        v = call_epilogue(f, multiply(alpha, v), row, col, batch);
-      });
-    }
-    sums.for_each([&](const accumulator& v, index_t row, index_t col) {
-      out(row, col) = convert<typename C::value_type>(v);
-    });
-  }
-
-  accumulator alpha;
-  accumulator beta;
-  F f;
-  Algebra algebra{};
-};
-
-/// `Problem` on the `view`s that two classes make of A and of the transpose of B.
-template <class Problem, class Left, class Right>
-using repacked_problem = decltype(std::declval<Problem>().with_operands(
-    std::declval<typename Left::view>(), std::declval<typename Right::view>().transposed()));
+/// The same call, as the transpose of `c` from those of `b` and `a`.
+template <gemm_problem Problem>
+auto transposed_problem(const Problem& p) {
+  using algebra = typename decltype(p.algebra)::transposed;
+  return make_problem(p.b.transposed(), p.a.transposed(), algebra{}, p.epilogue.transposed());
+}
 
 template <class A, class B, class C>
 concept product_types = number<A> && std::same_as<A, B> &&
@@ -104,15 +98,37 @@ template <class M>
 concept gemm_input = matrix_or_batch<M> || is_conjugated<M>;
 
 template <class A, class B, class C>
+concept gemm_matrices = gemm_input<A> && gemm_input<B> && matrix_or_batch<C>;
+
+template <class A, class B, class C>
 concept gemm_operands =
-    gemm_input<A> && gemm_input<B> && matrix_or_batch<C> &&
+    gemm_matrices<A, B, C> &&
     product_types<typename A::value_type, typename B::value_type, typename C::value_type>;
+
+/// Integers are not widened: the largest value of the elements' own type stands for infinity.
+template <class T>
+using semiring_value_t = std::conditional_t<float16<T>, float, T>;
+
+template <class A, class B, class C, class S>
+concept semiring_operands =
+    matrix_or_batch<A> && matrix_or_batch<B> && matrix_or_batch<C> &&
+    std::same_as<typename A::value_type, typename B::value_type> &&
+    (std::same_as<typename C::value_type, typename A::value_type> ||
+     std::same_as<typename C::value_type, semiring_value_t<typename A::value_type>>) &&
+    semiring<S, semiring_value_t<typename A::value_type>>;
 
 /// The first `cols` columns of each matrix.
 template <class Batch>
 Batch first_cols(const Batch& m, index_t cols) {
   return {m.first().block(0, 0, m.rows(), cols), m.count(), m.stride()};
 }
+
+template <class A, class B, class C>
+struct batches_of_one_count {
+  A a;
+  B b;
+  C c;
+};
 
 /// Throws `argument_error` unless the shapes fit and the output is apart from the operands.
 template <class A, class B, class C>
@@ -130,49 +146,29 @@ auto checked_matrices(const char* call, const A& a, const B& b, const C& c) {
   require_distinct_elements(call, cs);
   require_disjoint(call, as, cs);
   require_disjoint(call, bs, cs);
-  return gemm_matrices<decltype(as), decltype(bs), decltype(cs)>{as, bs, cs};
+  return batches_of_one_count<decltype(as), decltype(bs), decltype(cs)>{as, bs, cs};
 }
 
-/// Throws `argument_error` unless the call can work.
+/// `c = f(alpha * a b + beta * c)`. Throws `argument_error` unless the call can work.
 template <class A, class B, class C, class Precision, class F>
 auto checked_problem(const char* call, const A& a, const B& b, const C& c,
                      const gemm_options<Precision>& options, const F& f) {
-  using accumulator = gemm_accumulator_t<typename A::value_type>;
-  using algebra = ordinary_algebra<is_conjugated<A>, is_conjugated<B>>;
-  auto m = checked_matrices(call, unconjugated(a), unconjugated(b), c);
-  auto alpha = options.alpha.template as<accumulator>(call, "alpha");
-  const auto beta = options.beta.template as<accumulator>(call, "beta");
-  if (is_zero(alpha) || m.k() == 0) {  // the product drops out, even if it holds NaN
-    alpha = convert<accumulator>(0);
-    m.a = first_cols(m.a, 0);
-    m.b = first_cols(m.b.transposed(), 0).transposed();
-  }
-  return gemm_problem<decltype(m.a), decltype(m.b), decltype(m.c), F, algebra>{m, alpha, beta, f};
+  const auto m = checked_matrices(call, unconjugated(a), unconjugated(b), c);
+  const auto epilogue = checked_epilogue(call, m.c, a.cols(), options.alpha, options.beta, f);
+  const index_t k = epilogue.drops_product() ? 0 : a.cols();
+  return make_problem(first_cols(m.a, k), first_cols(m.b.transposed(), k).transposed(),
+                      ordinary_algebra<is_conjugated<A>, is_conjugated<B>>{}, epilogue);
 }
 
-/// The epilogue `F` of a product, for the transpose of that product.
-template <class F>
-struct transposed_epilogue {
-  template <class Acc>
-  __device__ __forceinline__ auto operator()(const Acc& v, index_t row, index_t col,
-                                             index_t batch) const {
-    return call_epilogue(f, v, col, row, batch);
-  }
-
-  F f;
-};
-
-/// The same call, as the transpose of `c` from those of `b` and `a`.
-template <class A, class B, class C, class F, class Algebra>
-auto transposed_problem(const gemm_problem<A, B, C, F, Algebra>& p) {
-  const auto f = [&] {
-    if constexpr (std::same_as<F, no_epilogue>) return p.f;
-    else return transposed_epilogue<F>{p.f};
-  }();
-  return gemm_problem<decltype(p.b.transposed()), decltype(p.a.transposed()),
-                      decltype(p.c.transposed()), std::remove_const_t<decltype(f)>,
-                      typename Algebra::transposed>{
-      {p.b.transposed(), p.a.transposed(), p.c.transposed()}, p.alpha, p.beta, f};
+/// `c = a b`, or `c = add(c, a b)`, over a semiring.
+template <class A, class B, class C, class S>
+auto checked_semiring_problem(const A& a, const B& b, const C& c, bool accumulate, const S& ring) {
+  using accumulator = semiring_value_t<typename A::value_type>;
+  const auto m = checked_matrices("gemm", a, b, c);
+  const semiring_algebra<S> algebra{ring};
+  return make_problem(
+      m.a, m.b, algebra,
+      semiring_epilogue<decltype(m.c), accumulator, semiring_algebra<S>>{m.c, algebra, accumulate});
 }
 
 }  // namespace gridstride::detail

@@ -104,20 +104,6 @@ inline allocation scratch_if_available(std::size_t bytes, const exec& on) {
   }
 }
 
-/// Runs a plan that has `scratch_bytes()` and `run(scratch, exec)`, or returns false if its scratch
-/// cannot be had.
-struct run_if_scratch {
-  template <class Plan>
-  bool operator()(const Plan& plan) const {
-    const allocation memory = scratch_if_available(plan.scratch_bytes(), on);
-    if (memory.bytes() < plan.scratch_bytes()) return false;
-    plan.run(memory.data(), on);
-    return true;
-  }
-
-  const exec& on;
-};
-
 /// Deals out one piece of scratch in parts.
 class scratch_cursor {
  public:

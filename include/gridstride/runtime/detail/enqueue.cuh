@@ -13,6 +13,23 @@
 #include <type_traits>
 
 namespace gridstride::detail {
+
+struct captured_kernel {
+  [[nodiscard]] bool is(const arch::captured_node& node, int on_device) const {
+    return node.node != nullptr && node == place && on_device == device;
+  }
+
+  arch::captured_node place;
+  int device = 0;
+};
+
+/// The last of the library's kernels that this host thread put in a graph. Only an edge from such a
+/// kernel is ever loosened, so other people's nodes run as they were captured.
+inline captured_kernel& last_captured_kernel() {
+  static thread_local captured_kernel last;
+  return last;
+}
+
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// What a kernel, as it was compiled, can do on one device.
@@ -77,11 +94,28 @@ inline void require_launchable(const char* call, const launch_config& config,
   permit_shared_memory(call, limits, shared_bytes.value);
 }
 
+/// How soon a kernel's blocks may start, from sm_90 on, by programmatic dependent launch. Only a
+/// kernel that calls `begin_kernel` may start before its turn.
+///
+/// No kernel here ever releases its dependents (`griddepcontrol.launch_dependents`): it cannot know
+/// what follows it, and some libraries ask for an early start and then do not wait.
+enum class start {
+  in_turn,  // when the kernel before is complete
+  at_exit,  // when its blocks have exited, before their writes are flushed
+  early,    // the same; but in a graph, after one of ours, as soon as its blocks have all begun
+};
+
 struct launch_mode {
-  /// For a kernel that calls `begin_kernel`: its launch may overlap the end of the kernel before.
-  bool early = false;
+  start when = start::in_turn;
   int cluster = 1;
 };
+
+inline cudaLaunchAttribute cluster_attribute(int blocks) {
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeClusterDimension;
+  attribute.val.clusterDim = {static_cast<unsigned>(blocks), 1, 1};
+  return attribute;
+}
 
 template <class... Params>
 void checked_launch(const char* call, launch_mode mode, void (*kernel)(Params...),
@@ -92,23 +126,31 @@ void checked_launch(const char* call, launch_mode mode, void (*kernel)(Params...
 
   cudaLaunchAttribute attributes[2]{};
   unsigned count = 0;
-  if (mode.early && limits.ptx_target >= arch::dependent_launch_target) {
+  const cudaStream_t stream = config.stream.stream();
+  const bool overlaps =
+      mode.when != start::in_turn && limits.ptx_target >= arch::dependent_launch_target;
+  arch::captured_node previous;
+  if (overlaps) check_in(arch::find_last_node(stream, previous), call);
+  if (mode.when == start::early && last_captured_kernel().is(previous, limits.device)) {
+    check_in(arch::follow_launch_completion(stream, previous.node), call);
+  } else if (overlaps) {
     attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attributes[count++].val.programmaticStreamSerializationAllowed = 1;
   }
-  if (mode.cluster > 1) {
-    attributes[count].id = cudaLaunchAttributeClusterDimension;
-    attributes[count++].val.clusterDim = {static_cast<unsigned>(mode.cluster), 1, 1};
-  }
+  if (mode.cluster > 1) attributes[count++] = cluster_attribute(mode.cluster);
 
   cudaLaunchConfig_t native{};
   native.gridDim = config.grid;
   native.blockDim = config.block;
   native.dynamicSmemBytes = config.shared_bytes;
-  native.stream = config.stream.stream();
+  native.stream = stream;
   native.attrs = attributes;
   native.numAttrs = count;
   check_in(arch::start_kernel(native, kernel, args...), call);
+  if (overlaps && is_capturing(stream)) {
+    last_captured_kernel() = {{}, limits.device};
+    check_in(arch::find_last_node(stream, last_captured_kernel().place), call);
+  }
 }
 
 /// Launches one of the library's kernels, all of which begin with `begin_kernel`. They loop over
@@ -117,7 +159,7 @@ template <class... Params>
 void enqueue(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
              std::size_t shared_bytes, const exec& on,
              const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {.early = true}, kernel,
+  checked_launch(call, {start::early}, kernel,
                  {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
 }
 
@@ -127,24 +169,29 @@ template <class... Params>
 void enqueue_all(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
                  std::size_t shared_bytes, const exec& on,
                  const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {.early = true}, kernel, {blocks, threads, shared_bytes, on.stream()},
+  checked_launch(call, {start::early}, kernel, {blocks, threads, shared_bytes, on.stream()},
                  args...);
 }
 
-/// The same for a kernel whose time is that of the SM with the most blocks. If it started early,
-/// its blocks would crowd onto the SMs that came free first.
+/// For a kernel whose time is that of the SM with the most blocks. If many blocks started early,
+/// they would crowd onto the SMs that came free first.
+inline start start_without_crowding(index_t blocks) {
+  return 2 * blocks <= device_attribute(cudaDevAttrMultiProcessorCount) ? start::early
+                                                                        : start::at_exit;
+}
+
+/// `enqueue` for such a kernel.
 template <class... Params>
 void enqueue_evenly(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
                     std::size_t shared_bytes, const exec& on,
                     const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {.early = 2 * blocks <= device_attribute(cudaDevAttrMultiProcessorCount)},
-                 kernel, {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
+  checked_launch(call, {start_without_crowding(blocks)}, kernel,
+                 {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
 }
 
-__device__ __forceinline__ void begin_kernel() {
-  arch::await_previous_kernel();
-  arch::release_next_kernel();
-}
+/// Waits until earlier work on the stream is complete. Until then a kernel may not read or write
+/// global memory.
+__device__ __forceinline__ void begin_kernel() { arch::await_previous_kernel(); }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -1,4 +1,4 @@
-// Feeding one operand of a matrix product into shared memory.
+// Feeding one operand of a SIMT matrix product into shared memory.
 #pragma once
 
 #include <gridstride/arch/async_copy.cuh>
@@ -12,87 +12,81 @@
 
 namespace gridstride::detail {
 
-/// Copies successive panels of `Side::extent` rows and `Depth` columns of a matrix: A, or B
-/// transposed. Element `(i, k)` of a panel lands at `[k * Side::pitch + i]`, whatever the layout.
+/// Copies successive K tiles of `Side::extent` rows of a matrix: A, or B transposed. Element
+/// `(i, k)` of a K tile lands at `[k * Side::pitch + i]`, whatever the layout.
 ///
-/// The first panel takes the remainder of the columns, so the others need no check on them. Rows
-/// past the end are not copied: they feed only sums that are dropped.
-template <class Acc, class Side, int Depth, int Threads, class Matrix>
-class panel_loader {
+/// The first K tile takes the remainder of K, so the others need no check on it. Rows past the end
+/// are not copied: they feed only accumulators that are dropped.
+template <class Acc, class Side, int TileK, int Threads, class Matrix>
+class simt_loader {
   using T = typename Matrix::value_type;
 
-  // In memory a panel is `lines` runs of `length` elements.
-  static constexpr bool along_k = Matrix::is_row_major;
-  static constexpr int lines = along_k ? Side::extent : Depth;
-  static constexpr int length = along_k ? Depth : Side::extent;
+  // In memory a K tile is `runs` of `length` consecutive elements.
+  static constexpr bool k_major = Matrix::is_row_major;
+  static constexpr int runs = k_major ? Side::extent : TileK;
+  static constexpr int length = k_major ? TileK : Side::extent;
 
   static constexpr bool copies_bits = std::same_as<T, Acc> &&
                                       sizeof(T) == power_of_two_factor(alignof(T), widest_access) &&
                                       sizeof(T) >= 4;
-  static constexpr int wide = copies_bits && !along_k ? vector_width<length, T> : 1;
+  static constexpr int wide = copies_bits && !k_major ? vector_width<length, T> : 1;
 
-  // How many threads share a line. A transposing copy takes 8 elements of each line at a time,
-  // which is a whole sector of floats and free of bank conflicts.
+  // How many threads share a run. A transposing copy takes 8 elements of each run at a time, which
+  // is a whole sector of floats and free of bank conflicts.
   template <int Width>
-  static constexpr int lanes = power_of_two_factor(length / Width, along_k ? 8 : warp_size);
+  static constexpr int lanes = power_of_two_factor(length / Width, k_major ? 8 : warp_size);
 
  public:
-  /// Starts the first panel of the rows from `first_row` on: `columns` of it, after zeros.
-  __device__ __forceinline__ panel_loader(const Matrix& m, index_t first_row, int columns, int rank,
-                                          Acc* panel, const Acc& zero)
+  /// For the rows from `first_row` on. The first K tile starts with `padding` zeros.
+  __device__ __forceinline__ simt_loader(const Matrix& m, index_t first_row, int padding, int rank)
       : ld_(m.ld()) {
     const auto rows = static_cast<int>(lesser(m.rows() - first_row, Side::extent));
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int cell = rank; cell < lines * length; cell += Threads) {
-      const int line = cell / length;
-      const int at = cell % length;
-      const int row = along_k ? line : at;
-      const int col = (along_k ? at : line) - (Depth - columns);
-      if (row < rows && col >= 0) copy<1>(panel + place(line, at), &m(first_row + row, col));
-      else panel[place(line, at)] = zero;
-    }
 
-    // An integer, because after the last panel it is past the end.
+    // An integer, because it starts before the matrix and ends after it.
     next_ = reinterpret_cast<std::uintptr_t>(m.data()) +
-            bytes_of<T>(first_row * m.row_stride() + columns * m.col_stride());
+            bytes_of<T>(first_row * m.row_stride() - padding * m.col_stride());
     vectorized_ = wide > 1 && (next_ | bytes_of<T>(ld_) | bytes_of<T>(rows)) % widest_access == 0;
-    const int line = vectorized_ ? rank / lanes<wide> : rank / lanes<1>;
+    const int run = vectorized_ ? rank / lanes<wide> : rank / lanes<1>;
     const int at = vectorized_ ? rank % lanes<wide> * wide : rank % lanes<1>;
-    next_ += bytes_of<T>(line * ld_ + at);
-    place_ = place(line, at);
-    lines_left_ = (along_k ? rows : Depth) - line;
+    next_ += bytes_of<T>(run * ld_ + at);
+    place_ = place(run, at);
+    runs_left_ = (k_major ? rows : TileK) - run;
     length_left_ = rows - at;
+    padding_left_ = padding - (k_major ? at : run);
   }
 
-  /// Starts the next panel, which must exist.
-  __device__ __forceinline__ void start_next(Acc* panel) {
-    if (vectorized_) start<wide>(panel + place_);
-    else start<1>(panel + place_);
-    next_ += bytes_of<T>(along_k ? Depth : Depth * ld_);
+  /// Starts the next K tile, which must exist. `zero` pads the first.
+  template <bool First>
+  __device__ __forceinline__ void start_next(Acc* stage, const Acc& zero) {
+    if (vectorized_) start<First, wide>(stage + place_, zero);
+    else start<First, 1>(stage + place_, zero);
+    next_ += bytes_of<T>(k_major ? TileK : TileK * ld_);
   }
 
  private:
-  __device__ static int place(int line, int at) {
-    return along_k ? at * Side::pitch + line : line * Side::pitch + at;
+  __device__ static int place(int run, int at) {
+    return k_major ? at * Side::pitch + run : run * Side::pitch + at;
   }
 
-  template <int Width>
-  __device__ __forceinline__ static void copy(Acc* to, const T* from, bool wanted = true) {
-    if constexpr (copies_bits) arch::copy_async<bytes_of<T>(Width)>(to, from, wanted);
-    else if (wanted) *to = convert<Acc>(*from);
-  }
-
-  template <int Width>
-  __device__ __forceinline__ void start(Acc* to) const {
+  template <bool First, int Width>
+  __device__ __forceinline__ void start(Acc* first, const Acc& zero) const {
     constexpr int step = Threads / lanes<Width>;
-    constexpr bool whole_lines = !along_k && lines % step == 0;
-    std::uintptr_t line = next_;
+    constexpr bool whole_runs = !k_major && runs % step == 0;
+    std::uintptr_t run = next_;
     GRIDSTRIDE_UNROLL
-    for (int l = 0; l < lines; l += step, line += bytes_of<T>(step * ld_)) {
+    for (int r = 0; r < runs; r += step, run += bytes_of<T>(step * ld_)) {
       GRIDSTRIDE_UNROLL
       for (int a = 0; a < length; a += lanes<Width> * Width) {
-        const bool inside = (whole_lines || l < lines_left_) && (along_k || a < length_left_);
-        copy<Width>(to + place(l, a), reinterpret_cast<const T*>(line + bytes_of<T>(a)), inside);
+        Acc* const to = first + place(r, a);
+        const auto* const from = reinterpret_cast<const T*>(run + bytes_of<T>(a));
+        const bool inside = (whole_runs || r < runs_left_) && (k_major || a < length_left_);
+        const bool is_padding = First && (k_major ? a : r) < padding_left_;
+        if (inside && is_padding) {
+          for (int i = 0; i < Width; ++i) to[i] = zero;
+        }
+        if constexpr (copies_bits)
+          arch::copy_async<bytes_of<T>(Width)>(to, from, inside && !is_padding);
+        else if (inside && !is_padding) *to = convert<Acc>(*from);
       }
     }
   }
@@ -100,8 +94,9 @@ class panel_loader {
   std::uintptr_t next_;
   index_t ld_;
   int place_;
-  int lines_left_;
+  int runs_left_;
   int length_left_;
+  int padding_left_;
   bool vectorized_;
 };
 

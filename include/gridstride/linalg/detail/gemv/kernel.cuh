@@ -1,21 +1,23 @@
-// A matrix times a vector, at the speed of memory for any shape. A block's threads divide into some
-// that share a sum over K and some that take different rows. If the rows are too few to fill the
-// GPU, blocks share K too, and a second kernel adds their sums in a fixed order.
+// A matrix times a vector. A block's threads divide into some that share a sum over K (sliced-K)
+// and some that take different rows. If the rows are too few to fill the GPU, blocks share K too
+// (split-K).
 #pragma once
 
 #include <gridstride/device/detail/fragment.cuh>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/linalg/detail/gemv/problem.cuh>
+#include <gridstride/linalg/detail/sliced_k.cuh>
 #include <gridstride/linalg/detail/split_k.cuh>
-#include <gridstride/runtime/launch.cuh>
+#include <gridstride/linalg/detail/tiled_candidates.cuh>
+#include <gridstride/runtime/detail/enqueue.cuh>
 
 #include <cstddef>
-#include <string>
+#include <utility>
 
 namespace gridstride::detail {
 
 struct gemv_tuning {
-  static constexpr int threads = shared_sum_threads;
+  static constexpr int threads = sliced_k_threads;
 
   // In a row-major matrix a thread takes this many rows, and loads `x` once for them all.
   static constexpr int rows = 4;
@@ -25,71 +27,72 @@ struct gemv_tuning {
   static constexpr int loads = 8;
   static constexpr int narrow_loads = 16;
 
-  // K is split if there are fewer than `few_blocks` for each SM, to make `many_blocks`. A piece
-  // smaller than `piece_bytes` would not repay the second kernel.
+  // K is split if there are fewer than `few_blocks` for each SM, to make `many_blocks`. A split
+  // smaller than `split_bytes` would not repay the second kernel.
   static constexpr int few_blocks = 4;
   static constexpr int many_blocks = 16;
-  static constexpr index_t piece_bytes = 64 << 10;
+  static constexpr index_t split_bytes = 64 << 10;
 };
 
 template <class Acc>
 struct gemv_schedule {
-  extents<3> jobs;  // batches, pieces of K, and blocks of rows
-  index_t piece_length;
-  int k_threads;
-  bool vectors;   // whether the operands can be loaded in vectors
-  Acc* partials;  // for each piece, a sum for each row of each matrix
+  extents<3> jobs;  // batches, splits of K, and blocks of rows
+  index_t split_length;
+  int slices;
+  bool vectorized;
+  Acc* partials;  // for each split, a sum for each row of each matrix
 };
 
 /// One thread's rows of one matrix.
 template <class Problem>
-class gemv_share {
+class gemv_thread {
   using T = typename Problem::input;
   using Acc = typename Problem::accumulator;
-  static constexpr bool along_k = Problem::along_k;
+  static constexpr bool k_major = Problem::k_major;
 
  public:
   static constexpr int width = vector_width<8, T>;
-  static constexpr int count = along_k ? gemv_tuning::rows : width;
-  using sums_type = slots<Acc, count>;
+  static constexpr int count = k_major ? gemv_tuning::rows : width;
+  using accumulators = slots<Acc, count>;
 
-  __device__ gemv_share(const Problem& p, sharing_thread<along_k> me, index_t batch, index_t block,
-                        bool vectors)
+  __device__ gemv_thread(const Problem& p, sliced_k_thread<k_major> me, index_t batch,
+                         index_t block, bool vectorized)
       : a_(p.a[batch]),
-        x_(p.x[batch]),
+        x_(p.x[batch].elements),
         me_(me),
-        vectorized_(vectors),
-        row_step_(!along_k && vectors ? 1 : me.row_threads),
-        first_row_(block * me.row_threads * count +
-                   (!along_k && vectors ? me.row * count : me.row)) {}
+        vectorized_(vectorized),
+        row_step_(!k_major && vectorized ? 1 : me.outputs),
+        first_row_(block * me.outputs * count +
+                   (!k_major && vectorized ? me.output * count : me.output)) {}
 
   [[nodiscard]] __device__ index_t row(int i) const { return first_row_ + i * row_step_; }
 
   /// Sums this thread's share of the products from `first` to `last`.
-  __device__ __forceinline__ void sum(index_t first, index_t last, sums_type& sums) const {
+  __device__ __forceinline__ void sum(index_t first, index_t last, accumulators& sums) const {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < count; ++i) sums[i] = convert<Acc>(0);
     if (first_row_ >= a_.rows() || first >= last) return;
-    const index_t middle = !vectorized_ ? first : along_k ? last - last % width : last;
+    const index_t middle = !vectorized_ ? first : k_major ? last - last % width : last;
     add_products<width>(first, middle, sums);
     add_products<1>(middle, last, sums);
   }
 
  private:
-  /// Loads `Width` elements at a time, along the lines of the matrix. A load past the last row or
-  /// the end of K repeats another, so that all can be issued together.
+  /// Loads `Width` elements at a time, along the stored rows of the matrix. A load past the last
+  /// row or the end of K repeats another, so that all can be issued together.
   template <int Width>
-  __device__ __forceinline__ void add_products(index_t first, index_t last, sums_type& sums) const {
-    constexpr int depth = along_k ? Width : 1;
-    constexpr int runs = along_k ? count : count / Width;
+  __device__ __forceinline__ void add_products(index_t first, index_t last,
+                                               accumulators& sums) const {
+    constexpr int depth = k_major ? Width : 1;
+    constexpr int runs = k_major ? count : count / Width;
     constexpr int turns = (Width == width ? gemv_tuning::loads : gemv_tuning::narrow_loads) / runs;
-    const int step = me_.k_threads * depth;
+    const int step = me_.slices * depth;
     const T* starts[static_cast<std::size_t>(runs)];
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < runs; ++i) starts[i] = &a_(lesser(row(i), a_.rows() - 1), 0);
 
     GRIDSTRIDE_UNROLL_BY(1)
-    for (index_t k = first + me_.k * depth; k < last; k += turns * step) {
+    for (index_t k = first + me_.slice * depth; k < last; k += turns * step) {
       const auto left = static_cast<int>(lesser(last - k, turns * step));
       slots<T, depth> x[static_cast<std::size_t>(turns)];
       slots<T, count * depth> a[static_cast<std::size_t>(turns)];
@@ -121,20 +124,10 @@ class gemv_share {
 
   typename decltype(Problem::a)::matrix_type a_;
   strided_view<const T> x_;
-  sharing_thread<along_k> me_;
+  sliced_k_thread<k_major> me_;
   bool vectorized_;
   int row_step_;
   index_t first_row_;
-};
-
-/// Finishes row `i`, counting through the batch.
-template <class Problem>
-struct gemv_finisher {
-  __device__ void operator()(const typename Problem::accumulator& sum, index_t i) const {
-    p.write(sum, i / p.a.rows(), i % p.a.rows());
-  }
-
-  Problem p;
 };
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
@@ -143,98 +136,126 @@ template <class Problem>
 __global__ void __launch_bounds__(gemv_tuning::threads,
                                   sizeof(typename Problem::input) == 4 ? 3 : 2)
     gemv_kernel(const Problem p, const gemv_schedule<typename Problem::accumulator> schedule) {
-  const sharing_thread<Problem::along_k> me(schedule.k_threads);
+  const sliced_k_thread<Problem::k_major> me(schedule.slices);
   begin_kernel();
-  const auto [batch, piece, block] = this_block(schedule.jobs);
-  const gemv_share<Problem> mine(p, me, batch, block, schedule.vectors);
-  const index_t first = piece * schedule.piece_length;
-  typename gemv_share<Problem>::sums_type sums;
-  mine.sum(first, lesser(first + schedule.piece_length, p.a.cols()), sums);
-  me.gather(sums);
-  if (me.k != 0) return;
+  const auto [batch, split, block] = this_block(schedule.jobs);
+  const gemv_thread<Problem> mine(p, me, batch, block, schedule.vectorized);
+  const index_t first = split * schedule.split_length;
+  typename gemv_thread<Problem>::accumulators sums;
+  mine.sum(first, lesser(first + schedule.split_length, p.a.cols()), sums);
+  me.reduce(sums);
+  if (me.slice != 0) return;
   GRIDSTRIDE_UNROLL
-  for (int i = 0; i < gemv_share<Problem>::count; ++i) {
+  for (int i = 0; i < gemv_thread<Problem>::count; ++i) {
     const index_t row = mine.row(i);
     if (row >= p.a.rows()) continue;
-    if (schedule.partials == nullptr) p.write(sums[i], batch, row);
-    else schedule.partials[(piece * p.a.count() + batch) * p.a.rows() + row] = sums[i];
+    if (schedule.partials != nullptr) {
+      schedule.partials[(split * p.a.count() + batch) * p.a.rows() + row] = sums[i];
+    } else {
+      row_fragment<typename Problem::accumulator, 1> fragment(row, 0, 1);
+      fragment.values[0] = sums[i];
+      p.epilogue(fragment, batch);
+    }
   }
 }
 
-/// A way to solve a `gemv_problem` that has rows.
+/// How to launch a `gemv_problem` whose `count` matrices are `m` by `k`, with `m` above 0.
 template <class Problem>
-class gemv_plan {
+class gemv_launch {
   using accumulator = typename Problem::accumulator;
-  using share = gemv_share<Problem>;
+  using thread = gemv_thread<Problem>;
   static constexpr int threads = gemv_tuning::threads;
 
  public:
-  gemv_plan(const Problem& p, bool may_split) : p_(p) {
+  gemv_launch(index_t count, index_t m, index_t k, bool may_split) : outputs_(count * m) {
     // Enough threads to follow the memory in long runs, and as many on K as have work there.
-    const index_t k = p.a.cols();
-    const index_t vectors = ceil_div(Problem::along_k ? k : p.a.rows(), share::width);
-    const int least = threads / threads_for(Problem::along_k ? threads : vectors, threads);
-    k_threads_ = Problem::along_k
-                     ? threads_for(vectors / 2, threads)
-                     : greater(threads_for(k / gemv_tuning::loads, threads / warp_size), least);
+    const index_t vectors = ceil_div(Problem::k_major ? k : m, thread::width);
+    const int least = threads / threads_for(Problem::k_major ? threads : vectors, threads);
+    slices_ = Problem::k_major
+                  ? threads_for(vectors / 2, threads)
+                  : greater(threads_for(k / gemv_tuning::loads, threads / warp_size), least);
 
-    const int block_rows = threads / k_threads_ * share::count;
-    blocks_ = ceil_div(p.a.rows(), block_rows);
-    const index_t sms = device_attribute(cudaDevAttrMultiProcessorCount);
-    const index_t jobs = p.a.count() * blocks_;
-    const index_t job_bytes = lesser(p.a.rows(), block_rows) * k * size_of<typename Problem::input>;
-    const index_t pieces =
-        may_split && jobs < gemv_tuning::few_blocks * sms
-            ? lesser(gemv_tuning::many_blocks * sms / jobs, job_bytes / gemv_tuning::piece_bytes)
+    const int block_rows = threads / slices_ * thread::count;
+    blocks_ = ceil_div(m, block_rows);
+    const index_t sms = may_split ? device_attribute(cudaDevAttrMultiProcessorCount) : 0;
+    const index_t jobs = count * blocks_;
+    const index_t job_bytes = lesser(m, block_rows) * k * size_of<typename Problem::input>;
+    const index_t splits =
+        jobs < gemv_tuning::few_blocks * sms
+            ? lesser(gemv_tuning::many_blocks * sms / jobs, job_bytes / gemv_tuning::split_bytes)
             : 1;
-    piece_length_ =
-        round_up(ceil_div(greater(k, 1), greater(pieces, 1)), k_threads_ * share::width);
-    pieces_ = ceil_div(greater(k, 1), piece_length_);
+    split_length_ = round_up(ceil_div(greater(k, 1), greater(splits, 1)), slices_ * thread::width);
+    splits_ = static_cast<int>(ceil_div(greater(k, 1), split_length_));
   }
 
-  [[nodiscard]] bool splits() const { return pieces_ > 1; }
-  [[nodiscard]] std::string name() const {
-    return message("gemv", splits() ? message("_split", pieces_) : "");
-  }
+  gemv_launch(const Problem& p, bool may_split)
+      : gemv_launch(p.a.count(), p.a.rows(), p.a.cols(), may_split) {}
+
+  [[nodiscard]] int splits() const { return splits_; }
   [[nodiscard]] std::size_t scratch_bytes() const {
-    return splits() ? bytes_of<accumulator>(pieces_ * outputs()) : 0;
+    return splits_ > 1 ? bytes_of<accumulator>(splits_ * outputs_) : 0;
   }
 
-  void run(void* scratch, const exec& on) const {
-    auto* const partials = splits() ? static_cast<accumulator*>(scratch) : nullptr;
-    const extents jobs{p_.a.count(), pieces_, blocks_};
-    enqueue_all("gemv", gemv_kernel<Problem>, jobs.size(), threads, 0, on, p_,
-                {jobs, piece_length_, k_threads_, is_vectorized(), partials});
-    if (splits())
-      join_pieces("gemv", row_major(partials, pieces_, outputs()), gemv_finisher<Problem>{p_}, on);
+  void run(const Problem& p, void* scratch, const exec& on) const {
+    auto* const partials = splits_ > 1 ? static_cast<accumulator*>(scratch) : nullptr;
+    const extents jobs{p.a.count(), splits_, blocks_};
+    enqueue_all("gemv", gemv_kernel<Problem>, jobs.size(), threads, 0, on, p,
+                {jobs, split_length_, slices_, is_vectorized(p), partials});
+    if (splits_ > 1) reduce_splits<1>("gemv", p.epilogue, {}, partials, {outputs_, 1}, splits_, on);
   }
 
  private:
-  [[nodiscard]] index_t outputs() const { return p_.a.count() * p_.a.rows(); }
-
-  [[nodiscard]] bool is_vectorized() const {
-    const auto whole = [](index_t elements) { return elements % share::width == 0; };
-    const auto& a = p_.a;
-    const auto& x = p_.x;
-    return arch::is_aligned(a.first().data(), widest_access) && whole(a.first().ld()) &&
-           whole(a.stride()) &&
-           (Problem::along_k ? arch::is_aligned(x.first.data(), widest_access) &&
-                                   x.first.stride() == 1 && whole(x.stride)
-                             : whole(a.rows()));
+  static bool is_vectorized(const Problem& p) {
+    const auto whole = [](index_t elements) { return elements % thread::width == 0; };
+    return arch::is_aligned(p.a.first().data(), widest_access) && whole(p.a.first().ld()) &&
+           whole(p.a.stride()) &&
+           (Problem::k_major ? arch::is_aligned(p.x.first.data(), widest_access) &&
+                                   p.x.first.stride() == 1 && whole(p.x.stride)
+                             : whole(p.a.rows()));
   }
 
-  Problem p_;
-  int k_threads_;
+  index_t outputs_;
+  int slices_;
   index_t blocks_;  // of rows, in each matrix
-  index_t piece_length_;
-  index_t pieces_;
+  index_t split_length_;
+  int splits_;
 };
 
-/// Offers the fastest plan, and then one that needs no scratch.
-template <class Problem, class Accept>
-void offer_gemv(const Problem& p, Accept accept) {
-  if (!accept(gemv_plan(p, true))) accept(gemv_plan(p, false));
-}
+/// A GEMM whose output has one column, or one row if `Transposed`.
+template <bool Transposed>
+class gemv_plan {
+  template <gemm_problem Problem>
+  static auto vector_form(const Problem& p) {
+    if constexpr (Transposed) return as_gemv(transposed_problem(p));
+    else return as_gemv(p);
+  }
+
+ public:
+  template <gemm_problem Problem>
+  static void list(const gemm_request& r, candidate_list& out) {
+    if (r.batch_invariant || (Transposed ? r.m != 1 || r.n == 1 : r.n != 1)) return;
+    using launch = gemv_launch<decltype(vector_form(std::declval<Problem>()))>;
+    for (const bool may_split : {true, false}) {  // at equal prices, the first is chosen
+      const launch how(r.batches, Transposed ? r.n : r.m, r.k, may_split);
+      gemm_candidate candidate{{{.family = "gemv", .splits = how.splits()}, how.scratch_bytes()},
+                               cost_row::gemv};
+      count_memory(r, candidate.terms);
+      candidate.terms[cost_term::busiest_outputs] = r.outputs() / r.sms;
+
+      // Only for 16-bit floats can a nearly empty tile, fed by TMA, be faster.
+      if (!float16<typename Problem::input>) candidate.rank = gemm_rank::preferred;
+      out.push_back(candidate);
+    }
+  }
+
+  template <gemm_problem Problem>
+  static run_condition run(const Problem& p, const gemm_choice& choice, void* scratch,
+                           const exec& on) {
+    const auto problem = vector_form(p);
+    gemv_launch(problem, choice.config.splits > 1).run(problem, scratch, on);
+    return {};
+  }
+};
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -1,43 +1,46 @@
-// A checked product of a matrix and a vector, as its kernels see it.
+// A checked product of a matrix and a vector, as its kernel sees it.
 #pragma once
 
 #include <gridstride/core/span.hpp>
 #include <gridstride/linalg/detail/problem.cuh>
 
+#include <type_traits>
+
 namespace gridstride::detail {
 
-/// Vectors that start `stride` elements apart.
+/// Vectors that start `stride` elements apart, as a batch of matrices with one column.
 template <class T>
 struct vector_batch {
-  __device__ strided_view<T> operator[](index_t i) const {
-    return {first.data() + (first.empty() ? 0 : i * stride), first.size(), first.stride()};
+  using value_type = std::remove_const_t<T>;
+
+  struct column {
+    using value_type = std::remove_const_t<T>;
+    __device__ T& operator()(index_t row, index_t /*col*/) const { return elements[row]; }
+    strided_view<T> elements;
+  };
+
+  __device__ column operator[](index_t i) const {
+    return {{first.data() + (first.empty() ? 0 : i * stride), first.size(), first.stride()}};
   }
+
+  [[nodiscard]] __device__ index_t rows() const { return first.size(); }
+  __device__ static constexpr index_t cols() { return 1; }
 
   strided_view<T> first;
   index_t stride = 0;
 };
 
-/// `y = f(alpha * a x + beta * y)` over batches of one count.
-template <class A, class Output, class F, class Algebra>
+/// `epilogue(a x)` over batches of one count.
+template <class A, class Algebra, class Epilogue>
 struct gemv_problem {
   using input = typename A::value_type;
-  using accumulator = gemm_accumulator_t<input>;
+  using accumulator = typename Epilogue::accumulator;
   using algebra = Algebra;
-  static constexpr bool along_k = A::is_row_major;
-
-  __device__ __forceinline__ void write(const accumulator& sum, index_t batch, index_t row) const {
-    Output& out = y[batch][row];
-    accumulator v = multiply(alpha, sum);
-    if (!is_zero(beta)) v = multiply_add(beta, convert<accumulator>(out), v);
-    out = convert<Output>(call_epilogue(f, v, row, 0, batch));
-  }
+  static constexpr bool k_major = A::is_row_major;
 
   A a;
   vector_batch<const input> x;
-  vector_batch<Output> y;
-  accumulator alpha;
-  accumulator beta;
-  F f;
+  Epilogue epilogue;
 };
 
 template <class T, layout L>
@@ -46,10 +49,11 @@ vector_batch<T> first_column(batched_view<T, L> m) {
 }
 
 /// A GEMM whose output has one column.
-template <class A, class B, class C, class F, class Algebra>
-gemv_problem<A, typename C::value_type, F, Algebra> as_gemv(
-    const gemm_problem<A, B, C, F, Algebra>& p) {
-  return {p.a, first_column(p.b), first_column(p.c), p.alpha, p.beta, p.f};
+template <gemm_problem Problem>
+auto as_gemv(const Problem& p) {
+  auto epilogue = p.epilogue.on(first_column(p.epilogue.c));
+  return gemv_problem<decltype(p.a), decltype(p.algebra), decltype(epilogue)>{
+      p.a, first_column(p.b), epilogue};
 }
 
 }  // namespace gridstride::detail

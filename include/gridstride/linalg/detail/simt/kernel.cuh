@@ -1,93 +1,132 @@
-// GEMM on the CUDA cores: any element type, shape, layout and alignment, with no scratch.
+// The SIMT kernel: GEMM on the CUDA cores, for any element type, shape, layout and alignment.
 #pragma once
 
-#include <gridstride/device/block_gemm.cuh>
-#include <gridstride/device/grid_stride.cuh>
+#include <gridstride/device/detail/simt/main_loop.cuh>
+#include <gridstride/device/shared_memory.cuh>
 #include <gridstride/linalg/detail/problem.cuh>
-#include <gridstride/linalg/detail/tile_order.cuh>
-#include <gridstride/runtime/launch.cuh>
+#include <gridstride/linalg/detail/scheduler.cuh>
+#include <gridstride/linalg/detail/split_k.cuh>
+#include <gridstride/linalg/detail/tiled_candidates.cuh>
+#include <gridstride/runtime/detail/enqueue.cuh>
 
 #include <concepts>
 #include <cstddef>
-#include <string>
 
 namespace gridstride::detail {
-namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// Two blocks on an SM, if their sums take at most half of its registers.
+/// Stands for a `split_k` in a kernel that never splits K.
+struct no_split_k {};
+
+/// Two blocks on an SM, if their accumulators take at most half of its registers.
 template <class Tiling, class Acc>
-inline constexpr int cuda_core_blocks =
+inline constexpr int simt_min_blocks =
     sizeof(Acc) * Tiling::rows::extent * Tiling::cols::extent <= (64 << 10) &&
             Tiling::threads <= 256
         ? 2
         : 1;
 
-template <class Tiling, class Problem>
+/// The epilogue tiles pass through the stages, so a cluster's partial sums come after those.
+template <class Tiling>
+inline constexpr std::size_t simt_partials_offset = round_up(Tiling::shared_bytes, widest_access);
+
+namespace GRIDSTRIDE_DETAIL_PER_TU {
+
+template <class Tiling, class Problem, class Scheduler, class SplitK>
 __global__ void __launch_bounds__(Tiling::threads,
-                                  cuda_core_blocks<Tiling, typename Problem::accumulator>)
-    gemm_cuda_cores_kernel(const Problem p, const tile_order<index_t> tiles) {
-  using accumulator = typename Problem::accumulator;
-  begin_kernel();
-  if (p.is_called_off()) return;
-  for (const index_t i : each_block(tiles.size())) {
-    const auto at = tiles[i];
-    const product_tile<accumulator, Tiling> product(
-        p.a[at.batch], p.b[at.batch], p.algebra, at.row * Tiling::rows::extent,
-        at.col * Tiling::cols::extent, thread_x(), dynamic_shared<accumulator>());
-    product.template drain<Problem::output_is_row_major>(
-        [&](auto& values) { p.write(values, at.batch); });
+                                  simt_min_blocks<Tiling, typename Problem::accumulator>)
+    gemm_simt_kernel(const Problem p, const Scheduler scheduler,
+                     [[maybe_unused]] const SplitK split) {
+  using Acc = typename Problem::accumulator;
+  using Index = typename Scheduler::index_type;
+  const job_range<Index> jobs = scheduler.my_jobs();
+  for (Index i = jobs.first; i < jobs.end; i += jobs.step) {
+    const gemm_job<Index> job = scheduler.job(i);
+    const output_window<Index>& tile = job.tile;
+    const index_t first = job.first_k_tile * Tiling::tile_k;
+    const index_t k = lesser<index_t>(job.k_tiles * Tiling::tile_k, p.k() - first);
+    begin_kernel();
+    if (!p.condition.holds()) return;
+
+    const product_tile<Acc, Tiling> product(p.a[tile.batch].block(0, first, p.m(), k),
+                                            p.b[tile.batch].block(first, 0, k, p.n()), p.algebra,
+                                            tile.row, tile.col, thread_x(), dynamic_shared<Acc>());
+    if constexpr (!std::same_as<SplitK, no_split_k>) {
+      if (split.is_split()) {
+        const partial_tile<Acc, Index> partials(
+            split, job, dynamic_shared<Acc>() + simt_partials_offset<Tiling> / sizeof(Acc));
+        product.template drain<true>([&](auto& fragment) {
+          fragment.for_each([&](const Acc& sum, index_t row, index_t col) {
+            partials.row(static_cast<int>(row - tile.row))[col - tile.col] = sum;
+          });
+        });
+        return partials.template finish<Tiling::threads>(p.epilogue, thread_x());
+      }
+    }
+    product.template drain<Problem::c_is_row_major>(
+        [&](auto& fragment) { p.epilogue(fragment, tile.batch); });
+
+    // A grid can have a block for every job that an `int` counts. Saying so frees registers.
+    if constexpr (std::same_as<Index, int>) return;
   }
 }
 
-template <class Tile, class Problem>
-struct cuda_core_gemm {
-  using tiling = gemm_tiling<typename Problem::accumulator, Tile>;
-
-  static tile_order<index_t> tiles(const Problem& p) {
-    constexpr index_t band = 16;
-    return {p.batches(), ceil_div(p.m(), tiling::rows::extent),
-            ceil_div(p.n(), tiling::cols::extent), band};
+/// Without split-K, every tile gives the same bits. Split-K needs a row-major output. With `int` as
+/// the `Index` a block starts sooner, but the plan declines the very largest products.
+template <class Tile, int Stages, cost_row Row, bool SplitsK, class Index = index_t>
+class simt_plan {
+  template <class Problem>
+  using tiling = gemm_tiling<typename Problem::accumulator, Tile, Stages>;
+  template <class Problem>
+  using split_type =
+      std::conditional_t<SplitsK, split_k<typename Problem::accumulator>, no_split_k>;
+  template <class Problem>
+  static auto kernel() {
+    return &gemm_simt_kernel<tiling<Problem>, Problem, tile_scheduler<Index>, split_type<Problem>>;
   }
 
-  static std::string name() {
-    return message("cuda_cores_", tiling::rows::extent, "x", tiling::cols::extent, "x",
-                   tiling::depth);
+ public:
+  template <gemm_problem Problem>
+  static void list(const gemm_request& r, candidate_list& out) {
+    using shape = tiling<Problem>;
+    const gemm_config config{.family = "cuda_cores",
+                             .tile_m = shape::rows::extent,
+                             .tile_n = shape::cols::extent,
+                             .tile_k = shape::tile_k,
+                             .stages = Stages,
+                             .shared_bytes = static_cast<int>(shape::shared_bytes)};
+    if (std::same_as<Index, int> && !fits_32_bits(r, config.tile_m, config.tile_n)) return;
+    const tiled_kernel traits{Row,
+                              occupancy_of(kernel<Problem>(), shape::threads),
+                              false,
+                              config.tile_m,
+                              config.tile_n,
+                              config.tile_k * r.accumulator_bytes,
+                              static_cast<int>(simt_partials_offset<shape>)};
+    list_config(r, traits, config, out);
+    if (SplitsK) list_splits(r, traits, config, out);
   }
 
-  static std::size_t scratch_bytes() { return 0; }
-
-  void run(void* /*scratch*/, const exec& on) const {
-    enqueue_evenly("gemm", gemm_cuda_cores_kernel<tiling, Problem>, tiles(p).size(),
-                   tiling::threads, tiling::shared_bytes, on, p, tiles(p));
+  template <gemm_problem Problem>
+  static run_condition run(const Problem& p, const gemm_choice& choice,
+                           [[maybe_unused]] void* scratch, const exec& on) {
+    const gemm_config& config = choice.config;
+    const tile_scheduler<Index> scheduler(p, choice, max_grid_x);
+    const auto launch = [&](const split_type<Problem>& split) {
+      checked_launch(
+          "gemm", {start_without_crowding(scheduler.blocks()), config.cluster()}, kernel<Problem>(),
+          {scheduler.blocks(), tiling<Problem>::threads, config.shared_bytes, on.stream()}, p,
+          scheduler, split);
+    };
+    if constexpr (SplitsK) {
+      const split_k<typename Problem::accumulator> split(p, config, scratch);
+      launch(split);
+      finish_split_k(p, split, on);
+    } else {
+      launch({});
+    }
+    return {};
   }
-
-  const Problem& p;
 };
-
-/// The time that `Gemm` takes, in elements of output per SM, padding and idle SMs included.
-template <class Gemm, class Problem>
-double tile_cost(const Problem& p, int sms) {
-  return static_cast<double>(ceil_div(Gemm::tiles(p).size(), sms)) * Gemm::tiling::rows::extent *
-         Gemm::tiling::cols::extent;
-}
-
-/// Calls `accept(gemm)` with `Tile`, or with the faster of two default tiles. They give the same
-/// bits.
-template <class Tile, class Problem, class Accept>
-void offer_cuda_cores(const Problem& p, Accept accept) {
-  using large = cuda_core_gemm<tile_or_t<Tile, typename Problem::cuda_core_tile>, Problem>;
-  if constexpr (std::same_as<Tile, default_tile>) {
-    // A quarter of the tile wastes less and fills more SMs, but loads more for each product.
-    using small =
-        cuda_core_gemm<tile<large::tiling::rows::extent / 2, large::tiling::cols::extent / 2, 16>,
-                       Problem>;
-    constexpr double small_penalty = 1.35;
-    const int sms = device_attribute(cudaDevAttrMultiProcessorCount);
-    if (tile_cost<small>(p, sms) * small_penalty < tile_cost<large>(p, sms) && accept(small{p}))
-      return;
-  }
-  accept(large{p});
-}
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

@@ -1,130 +1,75 @@
-// GEMM on the tensor cores of sm_80 and later: cp.async fills a ring of stages, warps move
-// slices of them into registers, and mma.sync multiplies those.
+// GEMM on the tensor cores of sm_80 and later: cp.async fills a ring of stages, warps move slices
+// of them into registers, and mma.sync multiplies those.
 #pragma once
 
-#include <gridstride/arch/async_copy.cuh>
-#include <gridstride/device/detail/operand_layout.cuh>
+#include <gridstride/arch/target.cuh>
 #include <gridstride/device/shared_memory.cuh>
-#include <gridstride/linalg/detail/tensor_core/cost_model.cuh>
+#include <gridstride/linalg/detail/problem.cuh>
+#include <gridstride/linalg/detail/scheduler.cuh>
+#include <gridstride/linalg/detail/tensor_core/sm80_copy.cuh>
 #include <gridstride/linalg/detail/tensor_core/sm80_fragments.cuh>
-#include <gridstride/linalg/detail/tensor_core/split_k.cuh>
 #include <gridstride/linalg/detail/tensor_core/store.cuh>
-#include <gridstride/runtime/launch.cuh>
+#include <gridstride/linalg/detail/tiled_candidates.cuh>
 
 #include <cstddef>
 
 namespace gridstride::detail {
 
-template <class Problem, int M, int N>
-struct mma_tiling {
+/// How operands reach shared memory.
+enum class operand_path {
+  vectorized,  // in 16 bytes, from aligned rows that need no transposing
+  direct,      // element by element, from any operand as it is
+};
+
+template <class Problem, int M, int N, operand_path Path, int Warps>
+struct sm80_tiling {
+  using T = typename Problem::input;
   static constexpr int m = M;
   static constexpr int n = N;
-  using a = a_panel<Problem, M>;
-  using b = b_panel<Problem, N>;
+  using a = operand_layout<T, Problem::a_is_k_major || !arch::mma_traits<T>::takes_mn_major>;
+  using b = operand_layout<T, Problem::b_is_k_major || !arch::mma_traits<T>::takes_mn_major>;
+  static constexpr int copy_bytes =
+      Path == operand_path::vectorized ? swizzle_vector_bytes : greater<int>(sizeof(T), 4);
 
   // Shared memory's bandwidth is the limit, so a warp takes as much as its registers hold, while
-  // that leaves a warp for each of the SM's four schedulers.
-  static constexpr int warp_area = lesser(M * N / 4, (16 << 10) / running_sum_bytes<Problem>);
-  static constexpr int warp_m = warp_area >= 64 * 64 ? 64 : 32;
-  static constexpr int warp_n = warp_area >= 32 * 64 ? 64 : 32;
+  // that leaves `Warps`: one for each of the SM's schedulers, or more where they have much to copy.
+  static constexpr int register_bytes = static_cast<int>(sizeof(typename Problem::accumulator)) *
+                                        Problem::accumulation_type::register_sets;
+  static constexpr int warp_area = lesser(M * N / Warps, (16 << 10) / register_bytes);
+  static constexpr int warp_m = warp_area >= 64 * 64 ? 64 : warp_area >= 32 * 32 ? 32 : 16;
+  static constexpr int warp_n = warp_area >= 32 * 64 ? 64 : warp_area >= 16 * 32 ? 32 : 16;
   static constexpr int threads = M / warp_m * (N / warp_n) * warp_size;
-  using sums = warp_sums<typename Problem::accumulator, warp_m / group_rows, warp_n>;
+  using accumulators = warp_accumulators<typename Problem::accumulator, warp_m / mma_rows, warp_n>;
 
-  // Three stages of 128x128 fit the 99 KiB of the smallest GPUs that have these instructions.
-  static constexpr int stages = 3;
-  static constexpr int stage_bytes = a::bytes + b::bytes;
-  static constexpr int shared_bytes = stages * stage_bytes;
+  // Three stages of 128x128 fit the 99 KiB of the smallest GPUs that have these instructions. The K
+  // tiles of a small tile pass so quickly that it needs more to cover the latency of memory.
+  static constexpr int stages = M * N < 64 * 64 ? 5 : 3;
+  static constexpr int min_blocks = Warps > 4 ? 2 : 1;
+  static constexpr int a_bytes = a::bytes(M);
+  static constexpr int stage_bytes = a_bytes + b::bytes(N);
 
-  // What an SM's registers hold, at about 96 a thread beside the sums.
-  static constexpr int most_resident =
-      (256 << 10) / (M * N * running_sum_bytes<Problem> + threads * 96 * 4);
-
-  // Only in double precision does mma.sync reach the peak of an H100.
-  static constexpr bool is_fp64 = arch::fp64_input<typename Problem::input>;
-  static constexpr double speed = is_fp64 ? 1 : 0.6;
+  /// Where wgmma can take aligned operands, it is faster.
+  static constexpr bool is_compiled =
+      arch::has_mma && (arch::fp64_input<T> || Path == operand_path::direct || !arch::has_wgmma);
 };
 
-/// A thread's share of the copies that bring an operand's panels into shared memory.
-template <class Panel, int Threads>
-class panel_copier {
-  using T = typename Panel::element;
-  static constexpr int lines_per_pass = Threads / line_chunks;
-  static constexpr int copies = Panel::strips * Panel::lines / lines_per_pass;
-
- public:
-  /// `first` is the tile's first row of A or column of B.
-  __device__ panel_copier(row_major_view<const T> stored, int first, int step) : stored_(stored) {
-    const int line = thread_x() / line_chunks;
-    const int chunk = thread_x() % line_chunks;
-    const auto corner = Panel::corner_of(first, step);
-    const int strip = lines_per_pass > Panel::lines ? line / Panel::lines : 0;
-    const int row = corner.row + line - strip * Panel::lines;
-    const int col = corner.col + strip * per_line<T> + chunk * per_chunk<T>;
-    rows_left_ = static_cast<int>(stored.rows()) - row;
-    cols_left_ = static_cast<int>(stored.cols()) - col;
-    from_ = row * stored.ld() + col;
-    to_ = swizzled(line, chunk * chunk_bytes);
-  }
-
-  /// Copies the panel `ahead` steps on, with zeros for all that is outside the operand.
-  __device__ __forceinline__ void copy_padded(std::byte* panel, int ahead) const {
-    const auto corner = Panel::corner_of(0, ahead);
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < copies; ++i) {
-      const int r = corner.row + row(i);
-      const int c = corner.col + col(i);
-      const int count = r < rows_left_ ? greater(lesser(cols_left_ - c, per_chunk<T>), 0) : 0;
-      arch::copy_async_padded(panel + to_ + place(i),
-                              stored_.data() + (count > 0 ? from_ + r * stored_.ld() + c : 0),
-                              count * static_cast<int>(sizeof(T)));
-    }
-  }
-
-  /// If `wanted`, does one of `parts` of the copy of the next panel, which must not be the last
-  /// along K. What this leaves stale, or reads from a row's padding, reaches no sum that is stored.
-  __device__ __forceinline__ void copy_next(std::byte* panel, bool wanted, int part, int parts) {
-    const int left = !wanted ? 0 : Panel::along_k ? rows_left_ : cols_left_;
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < copies; ++i) {
-      if (i * parts / copies != part) continue;
-      arch::copy_async<chunk_bytes>(panel + to_ + place(i),
-                                    stored_.data() + from_ + row(i) * stored_.ld() + col(i),
-                                    (Panel::along_k ? row(i) : col(i)) < left);
-    }
-    if (part == parts - 1) from_ += per_line<T> * (Panel::along_k ? 1 : stored_.ld());
-  }
-
- private:
-  // From the thread's first copy to its copy `i`.
-  __device__ static constexpr int row(int i) { return i * lines_per_pass % Panel::lines; }
-  __device__ static constexpr int col(int i) {
-    return i * lines_per_pass / Panel::lines * per_line<T>;
-  }
-  __device__ static constexpr int place(int i) { return i * lines_per_pass * line_bytes; }
-
-  row_major_view<const T> stored_;
-  index_t from_;
-  int to_;
-  int rows_left_;
-  int cols_left_;
-};
-
-/// Sums a job. Its last step, the only one that may be ragged, goes first, so that the loop has no
-/// check on K. `row` and `col` are the warp's first, in the tile.
-template <class Tiling, class Problem>
-__device__ __forceinline__ void mma_main_loop(const Problem& p, const tensor_job& job, int row,
-                                              int col, int lane,
-                                              running_sums<Problem, typename Tiling::sums>& sums) {
-  constexpr int slices = mma_operands<Tiling, Problem>::slices;
+/// Sums a job. Its last K tile, the only one that may be ragged, goes first, so that the loop has
+/// no check on K. `row` and `col` are the warp's first, in the tile.
+template <class Tiling, class Problem, class State>
+__device__ __forceinline__ void sm80_main_loop(const Problem& p, const gemm_job<int>& job, int row,
+                                               int col, int lane, State& state) {
+  constexpr int slices = warp_operands<Tiling, Problem>::slices;
   constexpr int stages = Tiling::stages;
   const auto stage = [](int i) { return dynamic_shared<std::byte>() + i * Tiling::stage_bytes; };
-  panel_copier<typename Tiling::a, Tiling::threads> a(as_stored(p.a[job.batch]), job.row,
-                                                      job.first_step);
-  panel_copier<typename Tiling::b, Tiling::threads> b(as_stored(p.b[job.batch]), job.col,
-                                                      job.first_step);
+  operand_copier<typename Tiling::a, Problem::a_is_k_major, Tiling::m, Tiling::threads,
+                 Tiling::copy_bytes>
+      a(as_stored(p.a[job.tile.batch]), job.tile.row, job.first_k_tile);
+  operand_copier<typename Tiling::b, Problem::b_is_k_major, Tiling::n, Tiling::threads,
+                 Tiling::copy_bytes>
+      b(as_stored(p.b[job.tile.batch]), job.tile.col, job.first_k_tile);
   const auto copy_next = [&](int into, bool wanted, int part, int parts) {
     a.copy_next(stage(into), wanted, part, parts);
-    b.copy_next(stage(into) + Tiling::a::bytes, wanted, part, parts);
+    b.copy_next(stage(into) + Tiling::a_bytes, wanted, part, parts);
     if (part == parts - 1) arch::commit_copies();
   };
   const auto await_stage = [] {
@@ -132,20 +77,20 @@ __device__ __forceinline__ void mma_main_loop(const Problem& p, const tensor_job
     __syncthreads();
   };
 
-  a.copy_padded(stage(0), job.steps - 1);
-  b.copy_padded(stage(0) + Tiling::a::bytes, job.steps - 1);
+  a.copy_padded(stage(0), job.k_tiles - 1);
+  b.copy_padded(stage(0) + Tiling::a_bytes, job.k_tiles - 1);
   arch::commit_copies();
   GRIDSTRIDE_UNROLL
-  for (int i = 1; i < stages - 1; ++i) copy_next(i, i < job.steps, 0, 1);
+  for (int i = 1; i < stages - 1; ++i) copy_next(i, i < job.k_tiles, 0, 1);
   await_stage();
 
-  // While one slice is multiplied, the next is loaded and part of a later step is copied.
-  mma_operands<Tiling, Problem> operands;
+  // While one slice is multiplied, the next is loaded and part of a later K tile is copied.
+  warp_operands<Tiling, Problem> operands;
   operands.load(stage(0), row, col, 0, lane);
   int reading = 0;
   int writing = stages - 1;
   GRIDSTRIDE_UNROLL_BY(1)
-  for (int left = job.steps; left > 0; --left) {
+  for (int left = job.k_tiles; left > 0; --left) {
     GRIDSTRIDE_UNROLL
     for (int slice = 0; slice < slices; ++slice) {
       const int next = (slice + 1) % slices;
@@ -156,59 +101,93 @@ __device__ __forceinline__ void mma_main_loop(const Problem& p, const tensor_job
       }
       operands.load(stage(reading), row, col, next, lane);
       if (next != 0) copy_next(writing, left >= stages, slice, slices - 1);
-      operands.multiply(slice, sums);
+      operands.multiply(slice, state);
     }
   }
 }
 
-/// Where wgmma can take the type, it is faster.
-template <class Tiling>
-constexpr bool compiles_mma = arch::has_mma && (Tiling::is_fp64 || !arch::has_wgmma);
-
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// A block of one warp tells the host that the body was not compiled for this device.
-template <class Tiling, class Problem>
-__global__ void __launch_bounds__(compiles_mma<Tiling> ? Tiling::threads : warp_size)
-    gemm_mma_kernel([[maybe_unused]] const Problem p,
-                    [[maybe_unused]] const tensor_schedule schedule,
-                    [[maybe_unused]] const partial_sums<typename Problem::accumulator> partials) {
-  if constexpr (compiles_mma<Tiling>) {
+/// Each block has one job. Where the body is compiled out, the launch bound is one warp, and the
+/// host reads that.
+template <class Tiling, class Problem, class Scheduler>
+__global__ void __launch_bounds__(Tiling::is_compiled ? Tiling::threads : warp_size,
+                                  Tiling::min_blocks)
+    gemm_sm80_kernel([[maybe_unused]] const Problem p, [[maybe_unused]] const Scheduler scheduler,
+                     [[maybe_unused]] const split_k<typename Problem::accumulator> split) {
+  if constexpr (Tiling::is_compiled) {
+    using Acc = typename Problem::accumulator;
     const int warp = thread_x() / warp_size;
     const int lane = thread_x() % warp_size;
     const int row = warp / (Tiling::n / Tiling::warp_n) * Tiling::warp_m;
     const int col = warp % (Tiling::n / Tiling::warp_n) * Tiling::warp_n;
-    const tensor_job job = schedule.job<Tiling::m, Tiling::n>(static_cast<int>(blockIdx.x));
+    const gemm_job<int> job = scheduler.job(static_cast<int>(blockIdx.x));
     begin_kernel();
-    if (p.is_called_off()) return;
+    if (!p.condition.holds()) return;
 
-    running_sums<Problem, typename Tiling::sums> running{};
-    mma_main_loop<Tiling>(p, job, row, col, lane, running);
+    typename Problem::accumulation_type::template state<typename Tiling::accumulators> state{};
+    state.begin();
+    sm80_main_loop<Tiling>(p, job, row, col, lane, state);
 
-    const output_place first{job.batch, job.row + row, job.col + col};
-    const auto& sums = final_sums(p, running, first, lane);
-    if (schedule.splits > 1) return partials.write(sums, first, job.split, lane);
-    __syncthreads();  // the stages become the warps' slabs
-    slab_copier sink{dynamic_shared<std::byte>() + warp * slab_bytes};
-    write_sums(p, sums, first, lane, sink);
+    const output_window<int> mine = job.tile.from(row, col);
+    const typename Tiling::accumulators& sums = state.finish(p.accumulation, mine, lane);
+    if (split.is_split()) {
+      const partial_tile<Acc, int> partials(split, job, dynamic_shared<Acc>());
+      write_partials<false>(partials, sums, job.tile, mine, lane);
+      partials.template finish<Tiling::threads>(p.epilogue, thread_x());
+    } else {
+      __syncthreads();  // the stages become the warps' epilogue tiles
+      direct_sink sink{dynamic_shared<std::byte>() + warp * epilogue_tile_bytes};
+      run_epilogue<false>(p.epilogue, sums, mine, lane, sink);
+    }
   }
 }
 
-template <class Problem, int M, int N>
-struct mma_gemm {
-  using tiling = mma_tiling<Problem, M, N>;
-
-  static tensor_kernel_traits traits() {
-    const kernel_limits limits = limits_of("gemm", gemm_mma_kernel<tiling, Problem>);
-    const int resident = lesser(static_cast<int>(limits.shared_bytes()) / tiling::shared_bytes,
-                                tiling::most_resident);
-    return {"mma", M, N, limits.max_threads >= tiling::threads ? resident : 0, 1, tiling::speed};
+template <int M, int N, operand_path Path, cost_row Row, int Warps = 4>
+class sm80_plan {
+  template <class Problem>
+  using tiling = sm80_tiling<Problem, M, N, Path, Warps>;
+  template <class Problem>
+  static auto kernel() {
+    return &gemm_sm80_kernel<tiling<Problem>, Problem, tile_scheduler<int>>;
   }
 
-  static void run(const Problem& p, const tensor_schedule& schedule,
-                  const partial_sums<typename Problem::accumulator>& partials, const exec& on) {
-    enqueue_evenly("gemm", gemm_mma_kernel<tiling, Problem>, schedule.jobs(), tiling::threads,
-                   tiling::shared_bytes, on, p, schedule, partials);
+ public:
+  static constexpr bool transposes_tf32_b = Path == operand_path::direct;
+
+  template <gemm_problem Problem>
+  static void list(const gemm_request& r, candidate_list& out) {
+    using shape = tiling<Problem>;
+    // On Hopper this kernel rounds differently from wgmma, so batch-invariant calls use it only for
+    // double, which has no wgmma.
+    constexpr bool is_second =
+        Path == operand_path::direct && !arch::fp64_input<typename Problem::input>;
+    if (r.k == 0 || !fits_32_bits(r, M, N) || (is_second && r.batch_invariant)) return;
+    const gemm_config config{.family = "mma",
+                             .variant = is_second ? "_direct" : "",
+                             .tile_m = M,
+                             .tile_n = N,
+                             .tile_k = shape::a::tile_k,
+                             .stages = shape::stages,
+                             .shared_bytes = shape::stages * shape::stage_bytes};
+    const tiled_kernel traits{
+        Row, occupancy_of(kernel<Problem>(), shape::threads), true, M, N, swizzle_row_bytes, 0};
+    list_config(r, traits, config, out);
+    list_splits(r, traits, config, out);
+  }
+
+  template <gemm_problem Problem>
+  static run_condition run(const Problem& p, const gemm_choice& choice, void* scratch,
+                           const exec& on) {
+    const gemm_config& config = choice.config;
+    const tile_scheduler<int> scheduler(p, choice, max_grid_x);
+    const split_k<typename Problem::accumulator> split(p, config, scratch);
+    checked_launch("gemm", {start_without_crowding(scheduler.blocks()), config.cluster()},
+                   kernel<Problem>(),
+                   {scheduler.blocks(), tiling<Problem>::threads, config.shared_bytes, on.stream()},
+                   p, scheduler, split);
+    finish_split_k(p, split, on);
+    return {};
   }
 };
 

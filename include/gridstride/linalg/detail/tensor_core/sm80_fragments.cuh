@@ -1,10 +1,10 @@
-// A warp's operands for `mma`: from panels in shared memory into registers, and into its sums.
+// A warp's operands for mma.sync: from shared memory into registers, and into its accumulators.
 #pragma once
 
 #include <gridstride/arch/mma.cuh>
 #include <gridstride/arch/mma_fp64.cuh>
 #include <gridstride/device/detail/operand_layout.cuh>
-#include <gridstride/linalg/detail/fp16x3/accumulation.cuh>
+#include <gridstride/linalg/detail/accumulation.cuh>
 
 #include <concepts>
 #include <cstddef>
@@ -13,22 +13,22 @@
 namespace gridstride::detail {
 
 /// One slice of K of a warp's `Extent` rows of A or columns of B, in registers, in groups of 16.
-template <class Panel, int Extent, bool IsA>
-struct panel_slice {
-  __device__ __forceinline__ void load(const std::byte* panel, int first, int slice, int lane) {
+template <class Layout, int Extent, bool IsA>
+struct operand_fragment {
+  __device__ __forceinline__ void load(const std::byte* operand, int first, int slice, int lane) {
     // Of the four matrices, mma wants A's in order of rows first and B's in order of K first.
     const int half = IsA ? lane / 8 % 2 : lane / 16;
     const int k_half = IsA ? lane / 16 : lane / 8 % 2;
     GRIDSTRIDE_UNROLL
     for (int g = 0; g < Extent / 16; ++g) {
-      const int place = Panel::along_k
-                            ? (first + g * 16 + half * 8) * line_bytes +
-                                  swizzled(lane % 8, slice * slice_bytes + k_half * chunk_bytes)
-                            : first / 64 * Panel::strip_bytes +
-                                  (slice * 16 + k_half * 8) * line_bytes +
-                                  swizzled(lane % 8, (first % 64 + g * 16 + half * 8) * 2);
-      arch::load_matrices<!Panel::along_k>(groups[g], panel + place);
-      if constexpr (std::same_as<typename Panel::element, float>) {
+      const int place =
+          Layout::k_major
+              ? (first + g * 16 + half * 8) * swizzle_row_bytes +
+                    swizzled(lane % 8, slice * k_slice_bytes + k_half * swizzle_vector_bytes)
+              : first / 64 * Layout::strip_bytes + (slice * 16 + k_half * 8) * swizzle_row_bytes +
+                    swizzled(lane % 8, (first % 64 + g * 16 + half * 8) * 2);
+      arch::ldmatrix<!Layout::k_major>(groups[g], operand + place);
+      if constexpr (std::same_as<typename Layout::element, float>) {
         for (std::uint32_t& x : groups[g]) x = arch::round_to_tf32(x);
       }
     }
@@ -37,27 +37,27 @@ struct panel_slice {
   std::uint32_t groups[static_cast<std::size_t>(Extent / 16)][4];
 };
 
-/// In double precision a slice is four elements of K, and a lane has one of every eighth line.
-template <class Panel, int Extent, bool IsA>
-  requires arch::fp64_input<typename Panel::element>
-struct panel_slice<Panel, Extent, IsA> {
-  using T = typename Panel::element;
+/// In double precision a slice is four elements of K, and a lane has one of every eighth row.
+template <class Layout, int Extent, bool IsA>
+  requires arch::fp64_input<typename Layout::element>
+struct operand_fragment<Layout, Extent, IsA> {
+  using T = typename Layout::element;
   static constexpr int size = sizeof(T);
 
-  /// Any four will do if A and B agree. These touch every bank once, whichever way lines run.
+  /// Any four will do if A and B agree. These touch every bank once, K-major or not.
   __device__ static int k_of(int slice, int t) {
     return size == 16 ? 2 * t + slice : t % 2 + (t ^ slice) * 2 + t / 2 * 8;
   }
 
-  __device__ __forceinline__ void load(const std::byte* panel, int first, int slice, int lane) {
+  __device__ __forceinline__ void load(const std::byte* operand, int first, int slice, int lane) {
     const int k = k_of(slice, lane % 4);
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < Extent; i += 8) {
-      const int across = i % per_line<T>;
-      const int place = Panel::along_k
-                            ? i * line_bytes + swizzled(lane / 4, k * size)
-                            : (i - across) * line_bytes + swizzled(k, (across + lane / 4) * size);
-      const std::byte* const from = panel + first * line_bytes + place;
+      const int across = i % per_swizzle_row<T>;
+      const int place = Layout::k_major ? i * swizzle_row_bytes + swizzled(lane / 4, k * size)
+                                        : (i - across) * swizzle_row_bytes +
+                                              swizzled(k, (across + lane / 4) * size);
+      const std::byte* const from = operand + first * swizzle_row_bytes + place;
       if constexpr (IsA && size == 16) {
         // mma pairs the parts of two rows. After one load of both parts they would have to move.
         const auto* const parts = reinterpret_cast<const volatile double*>(from);
@@ -71,17 +71,15 @@ struct panel_slice<Panel, Extent, IsA> {
   slots<T, Extent / 8> values;
 };
 
-/// Adds the product of A's 16 rows `i` and B's 8 columns `j` to the four sums at `d`.
-template <class Problem, class Word, class A, class B>
-__device__ __forceinline__ void multiply_patch(Word* d, const A& a, int i, const B& b, int j) {
-  using T = typename Problem::input;
+/// Adds the product of A's 16 rows `i` and B's 8 columns `j` to the four accumulators at `d`.
+template <class T, class Algebra, class Word, class A, class B>
+__device__ __forceinline__ void multiply_fragments(Word* d, const A& a, int i, const B& b, int j) {
   if constexpr (std::same_as<T, double>) {
     arch::mma_fp64(d, a.values[2 * i], a.values[2 * i + 1], b.values[j]);
   } else if constexpr (complex_number<T>) {
-    using algebra = decltype(Problem::algebra);
-    const T upper = algebra::left(a.values[2 * i]);
-    const T lower = algebra::left(a.values[2 * i + 1]);
-    const T column = algebra::right(b.values[j]);
+    const T upper = Algebra::left(a.values[2 * i]);
+    const T lower = Algebra::left(a.values[2 * i + 1]);
+    const T column = Algebra::right(b.values[j]);
     arch::mma_fp64(d, upper.real(), lower.real(), column.real());
     arch::mma_fp64(d + 4, upper.real(), lower.real(), column.imag());
     arch::mma_fp64(d, upper.imag(), lower.imag(), -column.imag());
@@ -91,49 +89,56 @@ __device__ __forceinline__ void multiply_patch(Word* d, const A& a, int i, const
   }
 }
 
-/// A warp's operands for each slice of a step. Only those still needed take registers.
+/// A warp's operands for each slice of a K tile. Only those still needed take registers.
 template <class Tiling, class Problem>
-class mma_operands {
-  using sums_type = typename Tiling::sums;
+class warp_operands {
+  using policy = typename Problem::accumulation_type;
+  using set_type = typename Tiling::accumulators;
 
  public:
-  static constexpr int slices = complex_number<typename Problem::input> ? 2 : step_slices;
+  static constexpr int slices = complex_number<typename Problem::input> ? 2 : k_slices;
 
   /// `row` and `col` are the warp's first, in the tile.
   __device__ __forceinline__ void load(const std::byte* stage, int row, int col, int slice,
                                        int lane) {
     a_[slice].load(stage, row, slice, lane);
-    b_[slice].load(stage + Tiling::a::bytes, col, slice, lane);
+    b_[slice].load(stage + Tiling::a_bytes, col, slice, lane);
   }
 
-  __device__ __forceinline__ void multiply(int slice, sums_type& sums) const {
-    multiply(slice, slice, sums);
-  }
-
-  __device__ __forceinline__ void multiply(int slice, halved_sums<sums_type>& sums) const {
-    if (slice == 0) sums.highs = {};
-    if (slice % 2 == 0) return multiply(slice, slice, sums.highs);
-    multiply(slice - 1, slice, sums.mixed);
-    multiply(slice, slice - 1, sums.mixed);
-    if (slice == slices - 1) sums.fold();
+  /// Takes the products of `slice` with itself and with the slices before it that the policy asks
+  /// for.
+  template <class State>
+  __device__ __forceinline__ void multiply(int slice, State& state) const {
+    GRIDSTRIDE_UNROLL
+    for (int set = 0; set < policy::restarted_sets; ++set) {
+      if (slice == 0) state.set[set] = {};
+    }
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < slices * slices; ++i) {
+      const int set = policy::set_of(i / slices, i % slices);
+      if (set != no_set && greater(i / slices, i % slices) == slice)
+        multiply(i / slices, i % slices, state.set[set]);
+    }
+    if (slice == slices - 1) state.template after_k_tile<set_type::cols>();
   }
 
  private:
   /// Goes back and forth over the columns, so that each mma shares an operand with the one before.
-  __device__ __forceinline__ void multiply(int a_slice, int b_slice, sums_type& sums) const {
+  __device__ __forceinline__ void multiply(int a_slice, int b_slice, set_type& set) const {
     constexpr int across = Tiling::warp_n / 8;
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < sums_type::groups; ++i) {
+    for (int i = 0; i < set_type::groups; ++i) {
       GRIDSTRIDE_UNROLL
       for (int turn = 0; turn < across; ++turn) {
         const int j = i % 2 == 0 ? turn : across - 1 - turn;
-        multiply_patch<Problem>(sums.from((i * across + j) * 4), a_[a_slice], i, b_[b_slice], j);
+        multiply_fragments<typename Problem::input, decltype(Problem::algebra)>(
+            set.from((i * across + j) * 4), a_[a_slice], i, b_[b_slice], j);
       }
     }
   }
 
-  panel_slice<typename Tiling::a, Tiling::warp_m, true> a_[static_cast<std::size_t>(slices)];
-  panel_slice<typename Tiling::b, Tiling::warp_n, false> b_[static_cast<std::size_t>(slices)];
+  operand_fragment<typename Tiling::a, Tiling::warp_m, true> a_[static_cast<std::size_t>(slices)];
+  operand_fragment<typename Tiling::b, Tiling::warp_n, false> b_[static_cast<std::size_t>(slices)];
 };
 
 }  // namespace gridstride::detail

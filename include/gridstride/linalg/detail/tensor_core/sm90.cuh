@@ -1,376 +1,374 @@
-// GEMM on Hopper. In each persistent block one thread produces: it keeps a ring of stages filled by
-// TMA, and runs on into the next tile. Warpgroups consume: they multiply stages by wgmma, and hand
-// their results to TMA. Two blocks may form a cluster, in which each loads half of B for both.
+// The warp-specialized GEMM of Hopper. In each persistent block two threads produce: they keep a
+// ring of stages filled by TMA, and run on into the next tile. Warpgroups consume: they multiply
+// stages by wgmma, and run the epilogue.
+//
+// The tile, the stages and the cluster are chosen at run time, so that few kernels fit any shape.
+// Only the main loop is compiled for each width.
 #pragma once
 
-#include <gridstride/arch/cluster.cuh>
-#include <gridstride/arch/tma.cuh>
 #include <gridstride/arch/wgmma.cuh>
-#include <gridstride/device/shared_memory.cuh>
-#include <gridstride/linalg/detail/fp16x3/accumulation.cuh>
-#include <gridstride/linalg/detail/tensor_core/cost_model.cuh>
-#include <gridstride/linalg/detail/tensor_core/repack.cuh>
-#include <gridstride/linalg/detail/tensor_core/split_k.cuh>
+#include <gridstride/linalg/detail/problem.cuh>
+#include <gridstride/linalg/detail/scheduler.cuh>
+#include <gridstride/linalg/detail/tensor_core/sm90_operand.cuh>
+#include <gridstride/linalg/detail/tensor_core/sm90_tma.cuh>
 #include <gridstride/linalg/detail/tensor_core/store.cuh>
-#include <gridstride/linalg/detail/tensor_core/tma_map.cuh>
-#include <gridstride/runtime/launch.cuh>
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 namespace gridstride::detail {
 
-template <class Problem, int M, int N>
-struct wgmma_tiling {
-  static constexpr int m = M;
-  static constexpr int n = N;
-  using a = a_panel<Problem, M>;
-  using b = b_panel<Problem, N>;
+// Shared memory has the barriers, then each warp's epilogue tiles, then the stages. The swizzle is
+// a function of the address, and repeats every eight rows.
+inline constexpr int sm90_alignment = 8 * swizzle_row_bytes;
+inline constexpr int sm90_max_stages = 32;
 
-  // A wgmma has 64 rows, and two consumers take them in turn.
-  static constexpr int wgmma_rows = 64;
-  static constexpr int consumers = M == wgmma_rows ? 1 : 2;
-  static constexpr int consumer_warps = consumers * arch::warpgroup_size / warp_size;
-  static constexpr int threads = (1 + consumers) * arch::warpgroup_size;
-  using sums = warp_sums<typename Problem::accumulator, M / (consumers * wgmma_rows), N,
-                         consumers * wgmma_rows>;
+/// The values of wgmma's N, in rising order, for which a kernel has a main loop.
+template <int... N>
+using widths = std::integer_sequence<int, N...>;
 
-  // Three warpgroups start with 168 registers a thread, which is tight beside 128 sums.
-  static constexpr bool moves_registers = consumers == 2;
-  static constexpr int producer_registers = 40;
-  static constexpr int consumer_registers = 232;
+/// What is fixed when a kernel is compiled, in terms of wgmma's M and N. Each consumer has `Groups`
+/// of 64 rows. If `Swapped`, wgmma computes the transpose of C, so that the free width fits a short
+/// M.
+template <int Consumers, int Groups, class Widths, bool Swapped = false>
+struct sm90_shape;
 
-  // A warp fills one slab while TMA stores another. Stages take the rest of the shared memory.
-  static constexpr int slabs = 2;
-  static constexpr int stage_bytes = a::bytes + b::bytes;
-  static constexpr int stages =
-      lesser(((225 << 10) - consumer_warps * slabs * slab_bytes) / stage_bytes, 8);
+template <int Consumers, int Groups, int... N, bool Swapped>
+struct sm90_shape<Consumers, Groups, widths<N...>, Swapped> {
+  static constexpr int consumers = Consumers;
+  static constexpr int groups = Groups;
+  using main_loops = widths<N...>;
+  static constexpr int n[sizeof...(N)] = {N...};
+  static constexpr int max_n = n[sizeof...(N) - 1];
+  static constexpr bool swapped = Swapped;
+  static constexpr int consumer_rows = Groups * wgmma_rows;
+  static constexpr int consumer_threads = Consumers * arch::warpgroup_size;
+  static constexpr int consumer_warps = consumer_threads / warp_size;
+
+  // Two consumers need the producer's registers, and only a whole warpgroup can give those up. A
+  // block with one consumer stays small, so that an SM holds two and each launch overlaps the one
+  // before.
+  static constexpr int threads =
+      consumer_threads + (Consumers == 2 ? arch::warpgroup_size : 2 * warp_size);
+  static constexpr int blocks_per_sm = Consumers == 1 && sizeof...(N) > 1 ? 2 : 1;
+
+  // The small kernel has no room for two buffers, and swapped epilogue tiles are too narrow for
+  // TMA.
+  static constexpr bool stores_by_tma = blocks_per_sm == 1 && !Swapped;
+
+  // With the largest tiles, a second buffer would cost the fourth stage.
+  static constexpr int warp_buffers = stores_by_tma && Groups * max_n <= 256 ? 2 : 1;
+  static constexpr int warp_buffer_bytes = warp_buffers * epilogue_tile_bytes;
+  static constexpr int stages_offset = sm90_alignment + consumer_warps * warp_buffer_bytes;
 };
 
-template <class Tiling>
-struct wgmma_storage {
-  /// The swizzle is a function of the address, and repeats every eight lines.
-  static constexpr std::uint32_t alignment = 8 * line_bytes;
+struct sm90_params {
+  operand_maps a;
+  operand_maps b;
+  arch::tensor_map c;
+  bool has_c;
 
-  __device__ static wgmma_storage& get() {
-    return *static_cast<wgmma_storage*>(arch::aligned_dynamic_shared(alignment));
+  /// If so, two consumers take whole tiles in turn, and one's epilogue hides behind the other's
+  /// main loop. Otherwise they share each tile.
+  bool ping_pong;
+  int tile_m;
+  int tile_n;
+  int stages;
+  int a_bytes;  // in a stage
+  int stage_bytes;
+  int first_row_mask;  // the ranks of the blocks in a worker's first row
+};
+
+struct sm90_barriers {
+  arch::mbarrier full[sm90_max_stages];   // both operands' bytes have arrived
+  arch::mbarrier empty[sm90_max_stages];  // the cluster's consumers have finished with it
+};
+
+/// A place in the ring of stages.
+struct pipeline_state {
+  __device__ __forceinline__ void advance(int stages) {
+    if (++stage < stages) return;
+    stage = 0;
+    phase ^= 1;
   }
 
-  struct {
-    std::byte a[Tiling::a::bytes];
-    std::byte b[Tiling::b::bytes];
-  } stages[Tiling::stages];
-  std::byte slabs[Tiling::consumer_warps][Tiling::slabs][slab_bytes];
-  arch::mbarrier full[Tiling::stages];   // all its bytes have arrived
-  arch::mbarrier empty[Tiling::stages];  // every consumer warp of the cluster has finished with it
-};
-
-/// A place in the ring of stages, and the parity of the lap.
-template <int Stages>
-struct ring_position {
-  __device__ __forceinline__ void advance() {
-    if (++stage < Stages) return;
-    stage = 0;
-    lap ^= 1;
+  __device__ __forceinline__ void skip(int count, int stages) {
+    phase ^= (stage + count) / stages & 1;
+    stage = (stage + count) % stages;
   }
 
   int stage = 0;
-  int lap = 0;
+  int phase = 0;
 };
-
-struct wgmma_maps {
-  arch::tensor_map a;
-  arch::tensor_map b;
-  arch::tensor_map c;
-  bool has_c;
-  int stage_bytes;  // that the boxes of a step bring
-};
-
-/// Whether TMA can store slabs of `c`. A slab of bytes is narrower than a box, and TMA clips a row
-/// only to whole chunks, which would overwrite what follows a ragged one.
-template <class T>
-bool is_storable(row_major_batch<T> c) {
-  return sizeof(T) > 1 && c.cols() % per_chunk<T> == 0 && is_loadable(as_input(c));
-}
-
-/// Takes a warp's slabs in turn by TMA, or by ordinary stores if there is no map of the output.
-template <int Slabs>
-class slab_sender {
- public:
-  __device__ slab_sender(std::byte* slabs, const wgmma_maps& maps) : slabs_(slabs), maps_(maps) {}
-
-  [[nodiscard]] __device__ __forceinline__ std::byte* acquire() {
-    turn_ = (turn_ + 1) % Slabs;
-    arch::wait_box_stores<Slabs - 1>();
-    return current().acquire();
-  }
-
-  template <int Cols, class T>
-  __device__ __forceinline__ void flush(row_major_view<T> out, output_place at, int lane) const {
-    if (!maps_.has_c) return current().template flush<Cols>(out, at, lane);
-    arch::fence_for_tma();
-    __syncwarp();
-    if (arch::elect_one()) arch::store_box(maps_.c, {at.col, at.row, at.batch}, current().slab);
-  }
-
- private:
-  [[nodiscard]] __device__ slab_copier current() const { return {slabs_ + turn_ * slab_bytes}; }
-
-  std::byte* slabs_;
-  const wgmma_maps& maps_;
-  unsigned turn_ = 0;
-};
-
-/// The lines to load of a panel, from an operand that has `extent` rows of A or columns of B. TMA
-/// is slow to fill whole lines with zeros, and those past the end reach no sum that is stored.
-template <class Panel>
-int box_lines(index_t extent) {
-  return Panel::along_k ? static_cast<int>(lesser(extent, Panel::lines)) : Panel::lines;
-}
-
-/// Starts loading a panel. Of two `blocks`, each loads half of its lines for both.
-template <class Panel>
-__device__ __forceinline__ void load_panel(std::byte* panel, const arch::tensor_map& map,
-                                           typename Panel::corner corner, int layer,
-                                           arch::mbarrier& full, int blocks = 1, int rank = 0) {
-  const int line = rank * (Panel::lines / 2);
-  GRIDSTRIDE_UNROLL
-  for (int strip = 0; strip < Panel::strips; ++strip) {
-    std::byte* const to = panel + strip * Panel::strip_bytes + line * line_bytes;
-    const arch::box_origin from{corner.col + strip * per_line<typename Panel::element>,
-                                corner.row + line, layer};
-    if (blocks == 1) arch::load_box(to, map, from, full);
-    else arch::multicast_box(to, map, from, full, blocks);
-  }
-}
 
 /// One block's view of the kernel.
-template <class Tiling, class Problem>
-class wgmma_block {
-  using a = typename Tiling::a;
-  using b = typename Tiling::b;
-  using sums_type = typename Tiling::sums;
-  using position = ring_position<Tiling::stages>;
-  static constexpr int rows_bytes = Tiling::wgmma_rows * line_bytes;
+template <class Shape, class Problem, class Scheduler>
+class sm90_block {
+  using T = typename Problem::input;
+  using Acc = typename Problem::accumulator;
+  using policy = typename Problem::accumulation_type;
+  using a_layout = operand_layout<T, Problem::a_is_k_major>;
+  using b_layout = operand_layout<T, Problem::b_is_k_major>;
+  using left = std::conditional_t<Shape::swapped, b_layout, a_layout>;  // wgmma's own A and B
+  using right = std::conditional_t<Shape::swapped, a_layout, b_layout>;
+  using left_operand = wgmma_left_operand<left>;
+  using set_type = warp_accumulators<Acc, Shape::groups, Shape::max_n, wgmma_rows>;
+  using state_type = typename policy::template state<set_type>;
+  static constexpr bool swapped = Shape::swapped;
+  static_assert(Shape::groups == 1 || !left_operand::in_registers);
 
  public:
-  __device__ wgmma_block(const Problem& p, const wgmma_maps& maps, const tensor_schedule& schedule)
-      : p_(p), maps_(maps), schedule_(schedule), shared_(wgmma_storage<Tiling>::get()) {}
+  __device__ sm90_block(const Problem& p, const sm90_params& params, const Scheduler& scheduler)
+      : p_(p),
+        params_(params),
+        scheduler_(scheduler),
+        shared_(
+            static_cast<std::byte*>(arch::aligned_dynamic_shared(std::uint32_t{sm90_alignment}))) {}
 
   /// Touches no data, so it may overlap the kernel before.
-  __device__ __forceinline__ void prepare(int warp) const {
-    if (warp == 0 && arch::elect_one()) {
-      for (arch::mbarrier& full : shared_.full) full.initialize(1);
-      for (arch::mbarrier& empty : shared_.empty)
-        empty.initialize(Tiling::consumer_warps * schedule_.cluster);
+  __device__ __forceinline__ void prepare() const {
+    if (thread_x() < params_.stages) {
+      const int warps = params_.ping_pong ? Shape::consumer_warps / 2 : Shape::consumer_warps;
+      barriers().full[thread_x()].initialize(2);
+      barriers().empty[thread_x()].initialize(warps * scheduler_.multicast());
       arch::mbarrier::publish_initialization();
-    } else if (warp == 1 && arch::elect_one()) {
-      arch::prefetch(maps_.a);
-      arch::prefetch(maps_.b);
-      if (maps_.has_c) arch::prefetch(maps_.c);
+    } else if (thread_x() == Shape::consumer_threads) {
+      params_.a.prefetch();
+      params_.b.prefetch();
+      if (params_.has_c) arch::prefetch(params_.c);
     }
     __syncthreads();
-    if (schedule_.cluster > 1) arch::cluster_sync();
+    if (scheduler_.multicast() > 1) arch::cluster_sync_relaxed();
   }
 
+  /// Loads A if `IsA`, or else B. One thread for both could not keep up with a small tile.
+  template <bool IsA>
   __device__ __forceinline__ void produce() const {
-    position at;
-    for_each_job([&](const tensor_job& job) {
-      for (int step = job.first_step; step < job.first_step + job.steps; ++step, at.advance()) {
-        arch::mbarrier& full = shared_.full[at.stage];
-        shared_.empty[at.stage].wait(at.lap ^ 1);
-        full.arrive_expecting(maps_.stage_bytes);
-        load_panel<a>(shared_.stages[at.stage].a, maps_.a, a::corner_of(job.row, step),
-                      tensor_map_layer(p_.a, job.batch), full);
-        load_panel<b>(shared_.stages[at.stage].b, maps_.b, b::corner_of(job.col, step),
-                      tensor_map_layer(p_.b, job.batch), full, schedule_.cluster,
-                      arch::cluster_rank());
+    // The blocks in a row of the worker share A, and those in a column B.
+    const int down = scheduler_.multicast_m();
+    const int mask = IsA ? params_.first_row_mask << scheduler_.rank_m()
+                         : ((1 << down) - 1) << scheduler_.rank_n() * down;
+    const multicast_group group{IsA ? scheduler_.multicast_n() : down,
+                                IsA ? scheduler_.rank_n() : scheduler_.rank_m(),
+                                mask << first_rank()};
+    std::byte* const first_stage = stages() + (IsA ? 0 : params_.a_bytes);
+    const job_range<int> jobs = scheduler_.my_jobs();
+    pipeline_state at;
+    for (int i = jobs.first; i < jobs.end; i += jobs.step) {
+      const gemm_job<int> job = scheduler_.job(i);
+      const output_window<int>& tile = job.tile;
+      using loader = tma_loader<std::conditional_t<IsA, a_layout, b_layout>>;
+      const loader operand = IsA ? loader(params_.a, params_.tile_m, tile.row, tile.rows,
+                                          tma_batch_coordinate(p_.a, tile.batch), group)
+                                 : loader(params_.b, params_.tile_n, tile.col, tile.cols,
+                                          tma_batch_coordinate(p_.b, tile.batch), group);
+      if (i == jobs.first) {
+        begin_kernel();
+        if (!p_.condition.holds()) return;
       }
-    });
+      if (group.size == 1) load_k_tiles<false>(operand, job, first_stage, at);
+      else load_k_tiles<true>(operand, job, first_stage, at);
+    }
 
-    // The block must outlive the other's arrivals at its barriers.
-    if (schedule_.cluster == 1) return;
-    for (int i = 0; i < Tiling::stages; ++i, at.advance()) shared_.empty[at.stage].wait(at.lap ^ 1);
+    // The block must outlive the others' arrivals at its barriers.
+    const int draining = IsA && scheduler_.multicast() > 1 ? params_.stages : 0;
+    for (int i = 0; i < draining; ++i, at.advance(params_.stages))
+      barriers().empty[at.stage].wait(at.phase ^ 1);
   }
 
-  /// `warp` counts the consumers' warps alone.
-  __device__ __forceinline__ void consume(
-      int warp, int lane, const partial_sums<typename Problem::accumulator>& partials) const {
-    slab_sender<Tiling::slabs> sink(shared_.slabs[warp][0], maps_);
-    position at;
-    for_each_job([&](const tensor_job& job) {
-      running_sums<Problem, sums_type> running;
-      sum_steps(job.steps, at, warp / 4, lane, running);
-      const output_place first{job.batch, job.row + warp * slab_rows, job.col};
-      const sums_type& sums = final_sums(p_, running, first, lane);
-      if (schedule_.splits > 1) partials.write(sums, first, job.split, lane);
-      else write_sums(p_, sums, first, lane, sink);
-    });
-    arch::wait_box_stores<0>();
+  __device__ __forceinline__ void consume(int warp, int lane, const split_k<Acc>& split) const {
+    const int consumer = warp / 4;
+    const bool ping_pong = Shape::consumers == 2 && params_.ping_pong;
+    const int first_row = ping_pong ? 0 : consumer * Shape::consumer_rows;
+    const int warp_row = first_row + warp % 4 * mma_rows;
+    const left_operand operand(stages() + (swapped ? params_.a_bytes : 0), first_row, warp_row,
+                               lane);
+    auto sink = make_sink(shared_ + sm90_alignment + warp * Shape::warp_buffer_bytes);
+    const job_range<int> jobs = scheduler_.my_jobs();
+    pipeline_state at;
+    for (int i = jobs.first, turn = 0; i < jobs.end; i += jobs.step, turn ^= 1) {
+      const gemm_job<int> job = scheduler_.job(i);
+      if (i == jobs.first) {
+        begin_kernel();
+        if (!p_.condition.holds()) return;
+      }
+      if (ping_pong && turn != consumer) {
+        at.skip(job.k_tiles, params_.stages);
+        continue;
+      }
+
+      // Named barriers 1 and 2 keep the main loops of ping-pong consumers in order.
+      if (ping_pong && i != jobs.first) arch::barrier_sync<Shape::consumer_threads>(1 + consumer);
+      const auto pass_turn = [&] {
+        if (ping_pong && i + jobs.step < jobs.end)
+          arch::barrier_arrive<Shape::consumer_threads>(2 - consumer);
+      };
+      state_type state;
+      state.begin();
+      main_loop_for(typename Shape::main_loops{}, swapped ? job.tile.rows : job.tile.cols,
+                    job.k_tiles, operand, lane, at, state, pass_turn);
+
+      const output_window<int> mine =
+          swapped ? job.tile.from(0, warp_row) : job.tile.from(warp_row, 0);
+      const set_type& sums = state.finish(p_.accumulation, mine, lane);
+      if (split.is_split()) {
+        const partial_tile<Acc, int> partials(split, job, reinterpret_cast<Acc*>(stages()));
+        write_partials<swapped>(partials, sums, job.tile, mine, lane);
+        return partials.template finish<Shape::consumer_threads>(p_.epilogue, thread_x());
+      }
+      run_epilogue<swapped>(p_.epilogue, sums, mine, lane, sink);
+    }
+    if constexpr (Shape::stores_by_tma) arch::tma_store_wait<0>();
   }
 
  private:
-  /// The first job is worked out before the wait for the previous kernel.
-  template <class Body>
-  __device__ __forceinline__ void for_each_job(Body body) const {
-    for (int i = arch::cluster_index(); i < schedule_.jobs(); i += arch::cluster_count()) {
-      const tensor_job job = schedule_.job<Tiling::m, Tiling::n>(i, arch::cluster_rank());
-      if (i == arch::cluster_index()) {
-        begin_kernel();
-        if (p_.is_called_off()) return;
-      }
-      body(job);
+  [[nodiscard]] __device__ sm90_barriers& barriers() const {
+    return *reinterpret_cast<sm90_barriers*>(shared_);
+  }
+  /// Of this block's worker. A cluster that splits K has a worker for each split.
+  [[nodiscard]] __device__ int first_rank() const {
+    return arch::cluster_rank() - scheduler_.rank_n() * scheduler_.multicast_m() -
+           scheduler_.rank_m();
+  }
+
+  [[nodiscard]] __device__ std::byte* stages() const { return shared_ + Shape::stages_offset; }
+
+  [[nodiscard]] __device__ __forceinline__ auto make_sink(std::byte* buffers) const {
+    if constexpr (Shape::stores_by_tma)
+      return tma_sink<Shape::warp_buffers>(buffers, params_.has_c ? &params_.c : nullptr);
+    else return direct_sink{buffers};
+  }
+
+  template <bool Multicast, class Loader>
+  __device__ __forceinline__ void load_k_tiles(const Loader& operand, const gemm_job<int>& job,
+                                               std::byte* first_stage, pipeline_state& at) const {
+    const int end = job.first_k_tile + job.k_tiles;
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int k = job.first_k_tile; k < end; ++k, at.advance(params_.stages)) {
+      arch::mbarrier& full = barriers().full[at.stage];
+      barriers().empty[at.stage].wait(at.phase ^ 1);
+      full.arrive_expecting(operand.bytes());
+      operand.template load<Multicast>(first_stage + at.stage * params_.stage_bytes, k, full);
     }
   }
 
-  /// A step's products run while the next step's are issued, so each stage is released one late.
-  __device__ __forceinline__ void sum_steps(int steps, position& at, int consumer, int lane,
-                                            sums_type& sums) const {
+  /// Runs the narrowest main loop that covers `width`.
+  template <int N, int... Wider, class... Args>
+  __device__ __forceinline__ void main_loop_for(widths<N, Wider...> /*loops*/, int width,
+                                                Args&&... args) const {
+    if constexpr (sizeof...(Wider) > 0) {
+      if (width > N) return main_loop_for(widths<Wider...>{}, width, args...);
+    }
+    main_loop<N>(args...);
+  }
+
+  /// A K tile's products run while the next one's are issued, so each stage is released one late.
+  /// That cannot be if every K tile needs the same registers; then the other consumer fills the
+  /// gap.
+  template <int N, class AllIssued>
+  __device__ __forceinline__ void main_loop(int k_tiles, left_operand a, int lane,
+                                            pipeline_state& at, state_type& state,
+                                            const AllIssued& all_issued) const {
+    constexpr bool overlaps = policy::restarted_sets == 0 && !left_operand::in_registers;
+    const std::uint64_t b =
+        arch::wgmma_descriptor<right::k_major>(stages() + (swapped ? 0 : params_.a_bytes));
+    const auto fence = [](std::uint32_t* d) { arch::fence_operands<N / 2>(d); };
+    for_each_group<policy::sets>(state, [](std::uint32_t* d) { arch::define_operands<N / 2>(d); });
     int previous = 0;
-    arch::prepare_sums(sums.words);
     GRIDSTRIDE_UNROLL_BY(1)
-    for (int step = 0; step < steps; ++step, at.advance()) {
-      const stage_operands stage = await_stage(at, consumer);
+    for (int k = 0; k < k_tiles; ++k, at.advance(params_.stages)) {
+      const int offset = at.stage * params_.stage_bytes;
+      barriers().full[at.stage].wait(at.phase);
+      a.select(offset);
+      arch::wgmma_fence();
       GRIDSTRIDE_UNROLL
-      for (int slice = 0; slice < step_slices; ++slice)
-        stage.multiply(slice, slice, step > 0 || slice > 0, sums);
-      arch::wgmma_commit();
-      arch::wgmma_wait<1>();
-      if (step > 0) release(previous, lane);
+      for (int set = 0; set < policy::sets; ++set)
+        issue<N>(set, a, arch::advanced(b, offset), k > 0, state);
+
+      if constexpr (policy::restarted_sets > 0) {
+        arch::wgmma_wait<policy::sets - policy::restarted_sets>();
+        for_each_group<policy::restarted_sets>(state, fence);
+      }
+      state.template after_k_tile<N>();
+      arch::wgmma_wait<overlaps ? policy::sets : 0>();
+      if (!overlaps || k > 0) release(overlaps ? previous : at.stage, lane);
       previous = at.stage;
     }
+    all_issued();
     arch::wgmma_wait<0>();
-    arch::pin(sums.words);
-    release(previous, lane);
+    for_each_group<policy::sets>(state, fence);
+    if (overlaps) release(previous, lane);
   }
 
-  /// The highs go first, and are folded while the mixed products run.
-  __device__ __forceinline__ void sum_steps(int steps, position& at, int consumer, int lane,
-                                            halved_sums<sums_type>& sums) const {
-    sums.total = {};
-    arch::prepare_sums(sums.highs.words);
-    arch::prepare_sums(sums.mixed.words);
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int step = 0; step < steps; ++step, at.advance()) {
-      const stage_operands stage = await_stage(at, consumer);
+  /// Starts the products of a K tile that go to `set`, as one group. The first of all overwrites
+  /// it.
+  template <int N>
+  __device__ __forceinline__ static void issue(int set, const left_operand& a, std::uint64_t b,
+                                               bool continues, state_type& state) {
+    bool accumulate = continues && set >= policy::restarted_sets;
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < k_slices * k_slices; ++i) {
+      if (policy::set_of(i / k_slices, i % k_slices) != set) continue;
       GRIDSTRIDE_UNROLL
-      for (int slice = 0; slice < step_slices; slice += 2)
-        stage.multiply(slice, slice, slice > 0, sums.highs);
-      arch::wgmma_commit();
-      GRIDSTRIDE_UNROLL
-      for (int slice = 0; slice < step_slices; ++slice)
-        stage.multiply(slice, slice ^ 1, step > 0 || slice > 0, sums.mixed);
-      arch::wgmma_commit();
-
-      arch::wgmma_wait<1>();
-      arch::pin(sums.highs.words);
-      sums.fold();
-      arch::pin(sums.total.words);
-      arch::wgmma_wait<0>();
-      release(at.stage, lane);
-    }
-    arch::pin(sums.mixed.words);
-  }
-
-  /// A consumer's descriptors of one stage.
-  struct stage_operands {
-    __device__ __forceinline__ void multiply(int a_slice, int b_slice, bool accumulate,
-                                             sums_type& sums) const {
-      GRIDSTRIDE_UNROLL
-      for (int group = 0; group < sums_type::groups; ++group) {
-        arch::wgmma<typename Problem::input, Tiling::n, a::along_k, b::along_k>(
-            sums.from(group * sums_type::per_group),
-            arch::advanced(left,
-                           group * Tiling::consumers * rows_bytes + a_slice * a::slice_stride),
-            arch::advanced(right, b_slice * b::slice_stride), accumulate);
+      for (int group = 0; group < set_type::groups; ++group) {
+        a.template multiply<N, right::k_major>(
+            state.set[set].from(group * set_type::per_group), group, i / k_slices,
+            arch::advanced(b, i % k_slices * right::slice_stride), accumulate);
       }
+      accumulate = true;
     }
-
-    std::uint64_t left;
-    std::uint64_t right;
-  };
-
-  /// Waits until the stage is full, and begins a run of wgmma.
-  [[nodiscard]] __device__ __forceinline__ stage_operands await_stage(position at,
-                                                                      int consumer) const {
-    shared_.full[at.stage].wait(at.lap);
-    const int offset = at.stage * Tiling::stage_bytes;
-    const stage_operands stage{
-        arch::advanced(arch::wgmma_descriptor<a::along_k>(shared_.stages[0].a),
-                       offset + consumer * rows_bytes),
-        arch::advanced(arch::wgmma_descriptor<b::along_k>(shared_.stages[0].b), offset)};
-    arch::wgmma_begin();
-    return stage;
+    arch::wgmma_commit();
   }
 
+  /// Calls `visit` with the registers of each group of 64 rows, in the first `Sets`.
+  template <int Sets, class Visit>
+  __device__ __forceinline__ static void for_each_group(state_type& state, Visit visit) {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < Sets * set_type::groups; ++i)
+      visit(state.set[i / set_type::groups].from(i % set_type::groups * set_type::per_group));
+  }
+
+  /// A lane tells each block that loads into this one's stages.
   __device__ __forceinline__ void release(int stage, int lane) const {
-    shared_.empty[stage].arrive_in(lane, lane < schedule_.cluster);
+    barriers().empty[stage].arrive_in(told_, lane < scheduler_.multicast());
   }
 
   const Problem& p_;
-  const wgmma_maps& maps_;
-  const tensor_schedule& schedule_;
-  wgmma_storage<Tiling>& shared_;
+  const sm90_params& params_;
+  const Scheduler& scheduler_;
+  std::byte* shared_;
+  int told_ = first_rank() + lesser(thread_x() % warp_size, scheduler_.multicast() - 1);
 };
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// Host code cannot tell sm_90a from sm_90. A block of one warp tells it that there is no body.
-template <class Tiling, class Problem>
-__global__ void __launch_bounds__(arch::has_wgmma ? Tiling::threads : warp_size, 1)
-    gemm_wgmma_kernel([[maybe_unused]] const __grid_constant__ wgmma_maps maps,
-                      [[maybe_unused]] const Problem p,
-                      [[maybe_unused]] const tensor_schedule schedule,
-                      [[maybe_unused]] const partial_sums<typename Problem::accumulator> partials) {
+/// Host code cannot tell sm_90a from sm_90. Where the body is compiled out, the launch bound is one
+/// warp, and the host reads that.
+template <class Shape, class Problem, class Scheduler>
+__global__ void __launch_bounds__(arch::has_wgmma ? Shape::threads : warp_size,
+                                  Shape::blocks_per_sm)
+    gemm_sm90_kernel([[maybe_unused]] const __grid_constant__ sm90_params params,
+                     [[maybe_unused]] const Problem p, [[maybe_unused]] const Scheduler scheduler,
+                     [[maybe_unused]] const split_k<typename Problem::accumulator> split) {
   if constexpr (arch::has_wgmma) {
-    constexpr int producer_warps = arch::warpgroup_size / warp_size;
+    // Three warpgroups start with 168 registers a thread, which is tight beside 128 accumulators.
+    constexpr bool moves_registers = Shape::consumers == 2;
     const int warp = __shfl_sync(~0U, thread_x() / warp_size, 0);  // so that it is visibly uniform
-    const wgmma_block<Tiling, Problem> block(p, maps, schedule);
-    block.prepare(warp);
+    const sm90_block<Shape, Problem, Scheduler> block(p, params, scheduler);
+    block.prepare();
 
-    if (warp < producer_warps) {
-      if constexpr (Tiling::moves_registers) arch::release_registers<Tiling::producer_registers>();
-      if (warp == 0 && arch::elect_one()) block.produce();
+    if (warp < Shape::consumer_warps) {
+      if constexpr (moves_registers) arch::claim_registers<232>();
+      block.consume(warp, thread_x() % warp_size, split);
     } else {
-      if constexpr (Tiling::moves_registers) arch::claim_registers<Tiling::consumer_registers>();
-      block.consume(warp - producer_warps, thread_x() % warp_size, partials);
+      if constexpr (moves_registers) arch::release_registers<40>();
+      if (warp == Shape::consumer_warps && arch::elect_one()) block.template produce<true>();
+      if (warp == Shape::consumer_warps + 1 && arch::elect_one()) block.template produce<false>();
     }
   }
 }
-
-template <class Problem, int M, int N>
-struct wgmma_gemm {
-  using tiling = wgmma_tiling<Problem, M, N>;
-  static constexpr std::size_t shared_bytes =
-      sizeof(wgmma_storage<tiling>) + wgmma_storage<tiling>::alignment;
-
-  static tensor_kernel_traits traits() {
-    const kernel_limits limits = limits_of("gemm", gemm_wgmma_kernel<tiling, Problem>);
-    const bool runs =
-        limits.max_threads >= tiling::threads && limits.shared_bytes() >= shared_bytes;
-    return {"wgmma", M, N, runs ? 1 : 0, 2, 1};
-  }
-
-  static void run(const Problem& p, const tensor_schedule& schedule,
-                  const partial_sums<typename Problem::accumulator>& partials, const exec& on) {
-    const int a_lines = box_lines<typename tiling::a>(p.m());
-    const int b_lines =
-        schedule.cluster > 1 ? tiling::b::lines : box_lines<typename tiling::b>(p.n());
-    wgmma_maps maps{make_tensor_map(as_stored(p.a), a_lines),
-                    make_tensor_map(as_stored(p.b), b_lines / schedule.cluster),
-                    {},
-                    schedule.splits == 1 && is_storable(p.c),
-                    (a_lines * tiling::a::strips + b_lines * tiling::b::strips) * line_bytes};
-    if (maps.has_c) maps.c = make_tensor_map(p.c, slab_rows);
-
-    const int clusters = lesser(
-        schedule.jobs(), device_attribute(cudaDevAttrMultiProcessorCount) / schedule.cluster);
-    checked_launch("gemm", {.early = true, .cluster = schedule.cluster},
-                   gemm_wgmma_kernel<tiling, Problem>,
-                   {clusters * schedule.cluster, tiling::threads, shared_bytes, on.stream()}, maps,
-                   p, schedule, partials);
-  }
-};
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU
 }  // namespace gridstride::detail

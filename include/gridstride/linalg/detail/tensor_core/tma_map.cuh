@@ -6,6 +6,8 @@
 #include <gridstride/core/error.hpp>
 #include <gridstride/device/detail/operand_layout.cuh>
 
+#include <gridstride/runtime/device.hpp>
+
 #include <concepts>
 #include <type_traits>
 
@@ -30,26 +32,34 @@ inline constexpr CUtensorMapDataType tensor_map_type =
 
 /// The third coordinate of matrix `batch`. A matrix that a batch repeats is mapped once.
 template <class Batch>
-__device__ int tensor_map_layer(const Batch& m, int batch) {
+__device__ int tma_batch_coordinate(const Batch& m, int batch) {
   return m.stride() == 0 ? 0 : batch;
 }
 
-/// A map whose boxes are `lines` swizzled lines. Every row of `m` must start on a chunk.
+/// A map whose boxes are `box_rows` swizzle rows. Every row of `m` must start on 16 bytes.
 template <class T>
-arch::tensor_map make_tensor_map(batched_view<T, layout::row_major> m, int lines) {
+arch::tensor_map make_tensor_map(batched_view<T, layout::row_major> m, int box_rows) {
   const bool single = m.count() == 1 || m.stride() == 0;
   const auto size = [](index_t n) { return static_cast<cuuint64_t>(n); };
   const cuuint64_t sizes[] = {size(m.cols()), size(m.rows()), size(single ? 1 : m.count())};
   const cuuint64_t strides[] = {bytes_of<T>(m.first().ld()),
                                 bytes_of<T>(single ? m.first().ld() : m.stride())};
-  const cuuint32_t box[] = {per_line<T>, static_cast<cuuint32_t>(lines), 1};
+  const cuuint32_t box[] = {per_swizzle_row<T>, static_cast<cuuint32_t>(box_rows), 1};
   const cuuint32_t steps[] = {1, 1, 1};
 
   arch::tensor_map map{};
-  const CUresult status = tensor_map_encoder()(
-      &map, tensor_map_type<T>, 3, const_cast<std::remove_const_t<T>*>(m.first().data()), sizes,
-      strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const auto encode = [&] {
+    return tensor_map_encoder()(
+        &map, tensor_map_type<T>, 3, const_cast<std::remove_const_t<T>*>(m.first().data()), sizes,
+        strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+        CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  };
+  CUresult status = encode();
+  if (status == CUDA_ERROR_INVALID_CONTEXT) {
+    // The runtime gives a host thread its context lazily, and the driver does not ask it to.
+    check_in(cudaSetDevice(current_device()), "gemm");
+    status = encode();
+  }
   // The driver's codes have the same numbers as the runtime's.
   check_in(static_cast<cudaError_t>(status), "gemm", ", mapping ", m.shape(), " for TMA");
   return map;

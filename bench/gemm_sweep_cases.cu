@@ -1,0 +1,171 @@
+// Products whose shapes are drawn from a seed, so that no tuning can know them. Shapes are M, N, K.
+#include "sweep.hpp"
+
+#include <cuda_bf16.h>
+
+#include <cmath>
+
+namespace bench {
+namespace {
+
+class shape_source {
+ public:
+  /// Each sweep has its own sequence.
+  explicit shape_source(int sweep) : next_(gs::index_t{sweep} << 24) {}
+
+  /// Log-uniform, and then rounded to a multiple of `step`.
+  int size(int least, int most, int step = 1) {
+    const double uniform = random_bits(options().seed, next_++) * 0x1p-32;
+    const double value = least * std::pow(1.0 * most / least, uniform);
+    return static_cast<int>(std::lround(value / step)) * step;
+  }
+
+  shape sides(int least, int most, int step = 1) {
+    return {size(least, most, step), size(least, most, step), size(least, most, step)};
+  }
+
+ private:
+  gs::index_t next_;
+};
+
+/// `draw(source, i)` gives shape `i`.
+template <class Draw>
+timing sweep_of(int number, sweep_peer peer, Draw draw) {
+  shape_source source(number);
+  std::vector<sweep_shape> shapes;
+  for (int i = 0; i < options().shapes; ++i) shapes.push_back(draw(source, i));
+  std::stable_sort(
+      shapes.begin(), shapes.end(),  // so that the operands are filled once for each type
+      [](const sweep_shape& a, const sweep_shape& b) { return a.of.type < b.of.type; });
+  return sweep(shapes, peer);
+}
+
+subject either_bf16(int i) { return i % 2 == 0 ? bf16_subject() : bf16_k_major_subject(); }
+subject any_type(int i) {
+  return i % 3 == 0 ? bf16_subject() : i % 3 == 1 ? float_subject() : double_subject();
+}
+
+timing bf16() {
+  return sweep_of(1, sweep_peer::best_cublas, [](shape_source& source, int i) {
+    return sweep_shape{either_bf16(i), source.sides(64, 9000, 8)};
+  });
+}
+
+timing portable() {
+  return sweep_of(1, sweep_peer::best_cublas, [](shape_source& source, int /*i*/) {
+    return sweep_shape{portable_subject(), source.sides(64, 9000, 8)};
+  });
+}
+
+/// Linear layers for any number of tokens, and in every tenth shape one of attention's two
+/// products.
+timing models() {
+  return sweep_of(2, sweep_peer::best_cublas, [](shape_source& source, int i) {
+    constexpr int heads = 96;
+    if (i % 10 != 9) {
+      return sweep_shape{
+          bf16_k_major_subject(),
+          {source.size(1, 8192), source.size(768, 32768, 256), source.size(768, 32768, 256)}};
+    }
+    const int tokens = source.size(128, 4096, 8);
+    return i % 20 == 9 ? sweep_shape{bf16_k_major_subject(), {tokens, tokens, 64, heads}}
+                       : sweep_shape{bf16_subject(), {tokens, 64, tokens, heads}};
+  });
+}
+
+timing unaligned() {
+  return sweep_of(3, sweep_peer::best_cublas, [](shape_source& source, int i) {
+    return sweep_shape{either_bf16(i), source.sides(20, 9000)};
+  });
+}
+
+/// Two thirds of the shapes are aligned.
+timing wide_type(int number, const subject& of, int most) {
+  return sweep_of(number, sweep_peer::best_cublas, [&](shape_source& source, int i) {
+    return sweep_shape{of, i % 3 == 2 ? source.sides(20, most) : source.sides(64, most, 8)};
+  });
+}
+
+/// The largest operand has 2^24 elements.
+timing small_batches() {
+  return sweep_of(8, sweep_peer::copy, [](shape_source& source, int i) {
+    shape s = source.sides(2, 32);
+    s.count = (1 << 24) / std::max({s.m * s.k, s.k * s.n, s.m * s.n});
+    return sweep_shape{any_type(i), s};
+  });
+}
+
+timing tall() {
+  return sweep_of(9, sweep_peer::copy, [](shape_source& source, int i) {
+    shape s = source.sides(2, 32);
+    (i % 2 == 0 ? s.m : s.k) = 1 << 20;
+    return sweep_shape{any_type(i), s};
+  });
+}
+
+/// Stands for a collective: each block keeps an SM to itself until the host lets it go.
+__global__ void hold_sm(volatile int* started, const volatile int* released) {
+  started[blockIdx.x] = 1;
+  while (*released == 0) __nanosleep(10000);
+}
+
+/// The peer is the same call with the GPU to itself.
+timing shared_gpu() {
+  constexpr int side = 8192;
+  constexpr int held = 8;
+  const auto in = random_reals<__nv_bfloat16>(2 * side * side, 1);
+  gs::device_buffer<__nv_bfloat16> out(side * side);
+  const operands x{{side, side, side}, in.data(), in.data() + side * side, out.data()};
+  const gs::stream ours;
+  const gs::stream theirs;
+  gs::pinned_buffer<int> flags(held + 1);
+  volatile int* const flag = flags.data();
+  const auto median_time = [&] {
+    std::vector<float> times;
+    for (int i = 0; i < 9; ++i) {
+      gs::event start;
+      gs::event stop;
+      start.record(ours);
+      bf16_subject().run(x, ours);
+      stop.record(ours);
+      times.push_back(gs::elapsed_ms(start, stop));
+    }
+    std::sort(times.begin(), times.end());
+    return 1000.0 * times[times.size() / 2];
+  };
+
+  gs::check(cudaDeviceSynchronize());
+  const double before = median_time();
+  const auto alone = out.clone();
+  gs::check(cudaMemset(out.data(), 0, out.size_bytes()));
+  gs::check(cudaDeviceSynchronize());
+  gs::launch(hold_sm, {.grid = held, .block = 32, .shared_bytes = 200 << 10, .stream = theirs},
+             flag, flag + held);
+  for (int block = 0; block < held; ++block) {
+    while (flag[block] == 0) continue;
+  }
+  const double beside = median_time();
+  flag[held] = 1;
+  theirs.synchronize();
+  expect(same(out, alone), "the product depends on its neighbour");
+  std::fprintf(stderr, "  %s\n", bf16_subject().kernel_name(x).c_str());
+  return {beside, (before + median_time()) / 2};
+}
+
+}  // namespace
+
+std::vector<test_case> gemm_sweep_cases() {
+  return {{"gemm_bf16", bf16},
+          {"gemm_bf16_models", models},
+          {"gemm_bf16_unaligned", unaligned},
+          {"gemm_float", [] { return wide_type(4, float_subject(), 5000); }},
+          {"gemm_double", [] { return wide_type(5, double_subject(), 5000); }},
+          {"gemm_split", [] { return wide_type(4, split_subject(), 5000); }},
+          {"gemm_tf32", [] { return wide_type(7, tf32_subject(), 9000); }},
+          {"gemm_small_batches", small_batches},
+          {"gemm_tall", tall},
+          {"gemm_shared_gpu", shared_gpu},
+          {"gemm_bf16_portable", portable}};
+}
+
+}  // namespace bench

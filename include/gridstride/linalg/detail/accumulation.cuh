@@ -1,0 +1,56 @@
+// How a tensor-core main loop sums its products. A problem's accumulation policy has:
+//
+//   sets             how many sets of accumulators the instructions write
+//   set_of(a, b)     the set that takes slice `a` of A's K tile times slice `b` of B's, or `no_set`
+//   restarted_sets   how many of the first sets start afresh in every K tile
+//   register_sets    how many sets it holds in all
+//   state<Set>       those registers, with `begin()`, `after_k_tile<Cols>()` and `finish(...)`
+//
+// By `after_k_tile` the restarted sets are complete; the others may still be in flight.
+#pragma once
+
+#include <gridstride/core/index.hpp>
+
+namespace gridstride::detail {
+
+inline constexpr int no_set = -1;
+
+/// The part of the output that a warp or a block has. `rows` or `cols` may be zero or less.
+template <class Index>
+struct output_window {
+  Index batch;
+  Index row;
+  Index col;
+  int rows;
+  int cols;
+
+  /// What lies `down` and `across` from its first element.
+  [[nodiscard]] __device__ output_window from(int down, int across) const {
+    return {batch, row + down, col + across, rows - down, cols - across};
+  }
+};
+
+/// The tensor cores' own accumulators are the result.
+struct direct_accumulation {
+  static constexpr int sets = 1;
+  static constexpr int restarted_sets = 0;
+  static constexpr int register_sets = 1;
+  __host__ __device__ static constexpr int set_of(int a, int b) { return a == b ? 0 : no_set; }
+
+  template <class Set>
+  struct state {
+    __device__ void begin() {}
+
+    template <int Cols>
+    __device__ void after_k_tile() {}
+
+    __device__ __forceinline__ const Set& finish(const direct_accumulation& /*policy*/,
+                                                 const output_window<int>& /*warp*/, int /*lane*/) {
+      return set[0];
+    }
+
+    Set set[sets];
+  };
+};
+
+}  // namespace gridstride::detail

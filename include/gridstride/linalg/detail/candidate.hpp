@@ -1,0 +1,103 @@
+// What dispatch asks of the plans, and what they answer.
+#pragma once
+
+#include <gridstride/core/index.hpp>
+#include <gridstride/linalg/detail/cost_model.hpp>
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace gridstride::detail {
+
+inline constexpr int cache_line_bytes = 128;
+inline constexpr int sector_bytes = 32;
+
+/// All that the choice of a kernel may depend on, and so the key under which a choice is cached.
+struct gemm_request {
+  struct operand {
+    bool k_major;
+    bool is_repeated;  // one matrix serves the whole batch
+    bool is_packed;    // no gap lies between its stored rows
+    int alignment;     // of every stored row, in bytes, up to a cache line
+    [[nodiscard]] bool is_aligned() const { return alignment >= 16; }
+    bool operator==(const operand&) const = default;
+  };
+
+  [[nodiscard]] double outputs() const { return 1.0 * as_real(batches) * as_real(m) * as_real(n); }
+  [[nodiscard]] double a_bytes() const { return operand_bytes(a, m); }
+  [[nodiscard]] double b_bytes() const { return operand_bytes(b, n); }
+  [[nodiscard]] double operand_bytes(const operand& x, index_t extent) const {
+    return as_real(x.is_repeated ? 1 : batches) * as_real(extent) * as_real(k) * input_bytes;
+  }
+
+  bool operator==(const gemm_request&) const = default;
+
+  index_t batches;
+  index_t m;
+  index_t n;
+  index_t k;
+  operand a;
+  operand b;
+  int c_alignment;
+  bool is_complex;
+  bool batch_invariant;
+  int input_bytes;
+  int accumulator_bytes;
+  int output_bytes;
+  int device;
+  int sms;
+  int shared_bytes;  // the most that a block can have
+};
+
+/// How a kernel is launched. Sizes are in elements of C and of K.
+struct gemm_config {
+  [[nodiscard]] int multicast() const { return multicast_m * multicast_n; }
+  [[nodiscard]] int cluster() const { return multicast() * (splits_in_cluster ? splits : 1); }
+
+  /// As in `wgmma_128x208x64_multicast2x1`.
+  [[nodiscard]] std::string name() const {
+    return message(family, tile_m == 0 ? "" : message("_", tile_m, "x", tile_n, "x", tile_k),
+                   variant, ping_pong ? "_pingpong" : "",
+                   multicast() == 1 ? "" : message("_multicast", multicast_m, "x", multicast_n),
+                   splits == 1 ? "" : message("_split", splits),
+                   splits_in_cluster ? "_cluster" : "", staging);
+  }
+
+  const char* family;
+  const char* variant = "";
+  const char* staging = "";
+  int tile_m = 0;
+  int tile_n = 0;
+  int tile_k = 0;
+  int multicast_m = 1;  // the blocks of a cluster, which share tiles of A and B
+  int multicast_n = 1;
+  int splits = 1;
+  bool splits_in_cluster = false;
+  bool ping_pong = false;
+  int stages = 2;
+  int shared_bytes = 0;
+  int resident_blocks = 0;  // on the whole device
+};
+
+/// Price decides only within a rank.
+enum class gemm_rank { preferred, ordinary, last_resort };
+
+/// One way to run a request.
+struct gemm_choice {
+  gemm_config config;
+  std::size_t scratch_bytes = 0;
+  int plan = 0;  // its place in dispatch's list
+  double nanoseconds = 0;
+};
+
+struct gemm_candidate : gemm_choice {
+  cost_row row{};
+  cost_terms terms{};
+  gemm_rank rank = gemm_rank::ordinary;
+  bool on_tensor_cores = false;
+};
+
+using candidate_list = std::vector<gemm_candidate>;
+
+}  // namespace gridstride::detail

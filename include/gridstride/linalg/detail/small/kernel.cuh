@@ -1,0 +1,166 @@
+// Products in which at least two of M, N and K are small: batches of tiny matrices, and tall and
+// skinny ones. They are limited by memory, and tiles of a fixed shape would be nearly empty. So
+// blocks copy boxes of the operands as they lie, and multiply those.
+#pragma once
+
+#include <gridstride/arch/target.cuh>
+#include <gridstride/device/shared_memory.cuh>
+#include <gridstride/linalg/detail/problem.cuh>
+#include <gridstride/linalg/detail/sliced_k.cuh>
+#include <gridstride/linalg/detail/small/box.cuh>
+#include <gridstride/linalg/detail/small/tiles.cuh>
+#include <gridstride/linalg/detail/split_k.cuh>
+#include <gridstride/runtime/detail/enqueue.cuh>
+
+#include <cstddef>
+
+namespace gridstride::detail {
+
+inline constexpr int small_threads = sliced_k_threads;
+
+/// What the registers allow. While one block of an SM multiplies, the others keep memory busy.
+template <class Acc>
+inline constexpr int small_blocks_per_sm = sizeof(Acc) <= 4 ? 4 : 3;
+inline constexpr int long_k_blocks_per_sm = 2;
+
+/// A line of boxes along a dimension of `extent`.
+struct box_line {
+  box_line(index_t extent, int box)
+      : boxes(static_cast<int>(ceil_div(extent, box))),
+        last_shorter(static_cast<int>(round_up(extent, box) - extent)) {}
+
+  [[nodiscard]] __device__ box_place place(int line, int index) const {
+    return {line, index, index == boxes.value() - 1 ? last_shorter : 0};
+  }
+
+  fast_divisor<int> boxes;
+  int last_shorter;
+};
+
+/// The operands of both kernels. Their layouts are known only at run time, so one kernel serves
+/// all.
+template <class T>
+struct small_operands {
+  [[nodiscard]] __host__ __device__ int stage_bytes() const { return a.bytes() + b.bytes(); }
+  [[nodiscard]] __device__ std::byte* memory(int stage) const {
+    return dynamic_shared<std::byte>() + stage * stage_bytes();
+  }
+
+  __device__ __forceinline__ void start_loading(int stage, const box_place& box) const {
+    a.load(memory(stage), box);
+    b.load(memory(stage) + a.bytes(), box);
+    arch::commit_copies();
+  }
+
+  /// Waits for all that the block is loading.
+  __device__ __forceinline__ static void await() {
+    arch::wait_copies<0>();
+    __syncthreads();
+  }
+
+  [[nodiscard]] __device__ shared_box<T> a_in(int stage, const box_place& box) const {
+    return a.place(memory(stage), box);
+  }
+  [[nodiscard]] __device__ shared_box<T> b_in(int stage, const box_place& box) const {
+    return b.place(memory(stage) + a.bytes(), box);
+  }
+
+  box_copier<const T, small_threads> a;
+  box_copier<const T, small_threads> b;
+  box_line line;
+  box_shape<int> c;  // of a whole box
+  int k;
+  run_condition condition;
+  fast_divisor<int> down = ceil_div(c.rows, small_tile_side);  // the threads that share a matrix
+  fast_divisor<int> across = ceil_div(c.cols, small_tile_side);
+};
+
+namespace GRIDSTRIDE_DETAIL_PER_TU {
+
+/// K is small. A block takes one box of C, which is several whole matrices, or some rows or columns
+/// of one.
+template <class T, class Algebra, class Epilogue>
+__global__ void __launch_bounds__(small_threads,
+                                  small_blocks_per_sm<typename Epilogue::accumulator>)
+    gemm_small_kernel(const small_operands<T> in, const Epilogue epilogue,
+                      const box_copier<typename Epilogue::output, small_threads> out,
+                      const box_shape<int> along) {
+  const auto [line, index] = in.line.boxes.divide(static_cast<int>(blockIdx.x));
+  const box_place box = in.line.place(line, index);
+  const auto first = [&](int direction, int length) {
+    return index_t{box.index} * (direction * length);
+  };
+  const box_shape<index_t> at{box.line + first(along.matrices, in.c.matrices),
+                              first(along.rows, in.c.rows), first(along.cols, in.c.cols)};
+  const box_shape<int> shape{in.c.matrices - along.matrices * box.shorter,
+                             in.c.rows - along.rows * box.shorter,
+                             in.c.cols - along.cols * box.shorter};
+  begin_kernel();
+  if (!in.condition.holds()) return;
+  in.start_loading(0, box);
+  in.await();
+
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (int i = thread_x();; i += small_threads) {
+    const auto [rest, col] = in.across.divide(i);
+    const auto [matrix, row] = in.down.divide(rest);
+    if (matrix >= shape.matrices) break;
+    small_fragment<typename Epilogue::accumulator, typename Epilogue::output> mine{
+        {row, col, in.down.value(), in.across.value(), shape.rows, shape.cols},
+        at.rows,
+        at.cols,
+        out.place(in.memory(1), box),
+        matrix};
+    mine.clear();
+    mine.template accumulate<Algebra>(in.a_in(0, box), in.b_in(0, box), matrix, 0, 1, in.k);
+    epilogue(mine, at.matrices + matrix);
+  }
+  __syncthreads();
+  out.store(in.memory(1), box);
+}
+
+/// M and N are small. Split-K gives a block every `splits`-th box along K, double-buffered, and
+/// sliced-K shares each box among its warps, or on the CUDA cores among `slices` threads for each
+/// output.
+template <class T, class Acc, class Algebra>
+__global__ void __launch_bounds__(small_threads, long_k_blocks_per_sm)
+    gemm_long_k_kernel(const small_operands<T> in, const split_k<Acc> split,
+                       [[maybe_unused]] const int slices) {
+  const quotient_remainder<int> job = split.splits.divide(static_cast<int>(blockIdx.x));
+  const int batch = job.quotient;
+  const auto sum_into = [&](auto& tile, const auto& me, bool has_outputs) {
+    tile.clear();
+    begin_kernel();
+    const int boxes = in.line.boxes.value();
+    const int step = split.splits.value();
+    int stage = 0;
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int i = job.remainder - step; i < boxes; i += step, stage ^= 1) {
+      in.await();
+      if (i + step < boxes) in.start_loading(stage ^ 1, in.line.place(batch, i + step));
+      if (i < 0 || !has_outputs) continue;
+      const box_place box = in.line.place(batch, i);
+      tile.template accumulate<Algebra>(in.a_in(stage, box), in.b_in(stage, box), 0, me.slice,
+                                        me.slices, in.k - box.shorter);
+    }
+    me.reduce(tile.values, dynamic_shared<Acc>());
+    if (!has_outputs || me.slice != 0) return;
+    const index_t ld = split.layout.ld;
+    Acc* const partials =
+        split.scratch + job.remainder * split.layout.split_stride() + batch * in.c.rows * ld;
+    tile.for_each([&](const Acc& sum, int r, int c) { partials[r * ld + c] = sum; });
+  };
+
+  if constexpr (float16<T> && arch::has_mma) {
+    small_mma_tile tile{in.c.rows, in.c.cols};
+    sum_into(tile, sliced_k_thread<false>(small_threads / warp_size), true);
+  } else {
+    const sliced_k_thread<true> me(slices);
+    const auto [row, col] = in.across.divide(me.output);
+    small_tile<Acc> tile{row, col, in.down.value(), in.across.value(), in.c.rows, in.c.cols};
+    sum_into(tile, me, row < in.down.value());
+  }
+}
+
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
+}  // namespace gridstride::detail

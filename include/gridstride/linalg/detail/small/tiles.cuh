@@ -1,0 +1,188 @@
+// The accumulators of the kernels for small sides, and how they multiply boxes in shared memory.
+#pragma once
+
+#include <gridstride/arch/mma.cuh>
+#include <gridstride/core/matrix.hpp>
+#include <gridstride/device/detail/accumulators.cuh>
+#include <gridstride/linalg/detail/small/box.cuh>
+
+#include <cstdint>
+
+namespace gridstride::detail {
+
+inline constexpr int small_tile_side = 4;
+
+/// A thread's 4x4 outputs. They are interleaved with those of the others that share its
+/// matrix, so that neighbouring threads read neighbouring elements.
+template <class Acc>
+struct small_tile {
+  static constexpr int side = small_tile_side;
+  static constexpr int size = side * side;
+
+  __device__ __forceinline__ void clear() {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < size; ++i) values[i] = convert<Acc>(0);
+  }
+
+  /// Adds the products at `first`, `first + step` and so on below `end`. A row or column past the
+  /// edge repeats the last.
+  template <class Algebra, class T>
+  __device__ __forceinline__ void accumulate(const shared_box<T>& a, const shared_box<T>& b,
+                                             int matrix, int first, int step, int end) {
+    T* a_rows[side];
+    T* b_cols[side];
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < side; ++i) {
+      a_rows[i] = a.at(matrix, lesser(row(i), rows - 1), first);
+      b_cols[i] = b.at(matrix, first, lesser(col(i), cols - 1));
+    }
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int k = 0; first + k < end; k += step) {
+      slots<Acc, side> x;
+      slots<Acc, side> y;
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < side; ++i) {
+        x[i] = convert<Acc>(a.after(a_rows[i], k * a.strides.cols));
+        y[i] = convert<Acc>(b.after(b_cols[i], k * b.strides.rows));
+      }
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < size; ++i)
+        values[i] = Algebra::add_product(values[i], x[i / side], y[i % side]);
+    }
+  }
+
+  /// Calls `visit(value, row, col)` for those inside the matrix.
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Visit visit) {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < side; ++i) {
+      if (row(i) >= rows) break;
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < side; ++j) {
+        if (col(j) < cols) visit(values[i * side + j], row(i), col(j));
+      }
+    }
+  }
+
+  [[nodiscard]] __device__ int row(int i) const { return first_row + i * down; }
+  [[nodiscard]] __device__ int col(int i) const { return first_col + i * across; }
+
+  int first_row;
+  int first_col;
+  int down;  // the threads that share the matrix
+  int across;
+  int rows;
+  int cols;
+  slots<Acc, size> values{};
+};
+
+/// A `small_tile` for the epilogue. It stores into its matrix in the block's box of C.
+template <class Acc, class Output>
+struct small_fragment : small_tile<Acc> {
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Visit visit) {
+    small_tile<Acc>::for_each([&](Acc& v, int r, int c) { visit(v, box_row + r, box_col + c); });
+  }
+
+  __device__ __forceinline__ void store(row_major_view<Output> /*out*/) {
+    small_tile<Acc>::for_each(
+        [&](const Acc& v, int r, int c) { box.at(matrix, r, 0)[c] = convert<Output>(v); });
+  }
+
+  index_t box_row;
+  index_t box_col;
+  shared_box<Output> box;
+  int matrix;
+};
+
+/// A warp's accumulators for the whole of an output of up to 32x32, on the tensor cores: the CUDA
+/// cores cannot multiply 16-bit floats as fast as memory delivers them. Boxes have no fixed layout,
+/// so the lanes gather their operands element by element.
+struct small_mma_tile {
+  static constexpr int side = 32;
+  static constexpr int slice_k = 16;
+  using set_type = warp_accumulators<float, side / mma_rows, side>;
+  static constexpr int size = set_type::count;
+
+  __device__ __forceinline__ void clear() {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < size; ++i) values[i] = 0;
+  }
+
+  /// Adds the slices `first`, `first + step` and so on of the products below `end`.
+  template <class Algebra, class T>
+  __device__ __forceinline__ void accumulate(const shared_box<T>& a, const shared_box<T>& b,
+                                             int matrix, int first, int step, int end) {
+    const int my_k = set_type::lane_col(lane());
+    T* a_rows[side / 8];
+    T* b_cols[side / 8];
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < side / 8; ++i) {
+      a_rows[i] = a.at(matrix, lesser(8 * i + set_type::lane_row(lane()), rows - 1), my_k);
+      b_cols[i] = b.at(matrix, my_k, lesser(8 * i + set_type::lane_row(lane()), cols - 1));
+    }
+    int k = first * slice_k;
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (; k + slice_k <= end; k += step * slice_k)
+      add_slice(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
+    if (k < end) add_slice(a_rows, a.strides.cols, b_cols, b.strides.rows, k, end - k - my_k);
+  }
+
+  /// Calls `visit(value, row, col)` for those inside the matrix.
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Visit visit) {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < size; ++i) {
+      const int row = set_type::lane_row(lane()) + set_type::row(i);
+      const int col = set_type::lane_col(lane()) + set_type::col(i);
+      if (row < rows && col < cols) visit(values[i], row, col);
+    }
+  }
+
+  __device__ static int lane() { return thread_x() % warp_size; }
+
+  /// A lane has elements 0, 1, 8 and 9 from `k` on, of which those from `count` on are zeros.
+  template <class T>
+  __device__ __forceinline__ void add_slice(T* const (&a_rows)[side / 8], int a_stride,
+                                            T* const (&b_cols)[side / 8], int b_stride, int k,
+                                            int count) {
+    const auto pair = [&](T* first, int stride, int at) {
+      std::uint16_t bits[2] = {};
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        if (at + i < count)
+          arch::load<arch::space::shared, 2>(&bits[i],
+                                             &shared_box<T>::after(first, (k + at + i) * stride));
+      }
+      return bits[0] | std::uint32_t{bits[1]} << 16;
+    };
+    std::uint32_t left[set_type::groups][4] = {};
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < side / 8; ++i) {
+      if (i > 0 && 8 * i >= rows) break;
+      left[i / 2][i % 2] = pair(a_rows[i], a_stride, 0);
+      left[i / 2][i % 2 + 2] = pair(a_rows[i], a_stride, 8);
+    }
+    GRIDSTRIDE_UNROLL
+    for (int j = 0; j < side / 8; ++j) {
+      if (j > 0 && 8 * j >= cols) break;
+      const std::uint32_t low = pair(b_cols[j], b_stride, 0);
+      const std::uint32_t high = pair(b_cols[j], b_stride, 8);
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < set_type::groups; ++i) {
+        float* const sums = &values[i * set_type::per_group + 4 * j];
+        std::uint32_t d[4] = {__float_as_uint(sums[0]), __float_as_uint(sums[1]),
+                              __float_as_uint(sums[2]), __float_as_uint(sums[3])};
+        arch::mma<T>(d, left[i], low, high);
+        GRIDSTRIDE_UNROLL
+        for (int n = 0; n < 4; ++n) sums[n] = __uint_as_float(d[n]);
+      }
+    }
+  }
+
+  int rows;
+  int cols;
+  slots<float, size> values{};
+};
+
+}  // namespace gridstride::detail

@@ -1,0 +1,180 @@
+// Lists the tiles, clusters and schedules of a wgmma kernel, and launches one.
+#pragma once
+
+#include <gridstride/linalg/detail/tensor_core/sm90.cuh>
+#include <gridstride/linalg/detail/tiled_candidates.cuh>
+
+#include <span>
+
+namespace gridstride::detail {
+
+/// An `sm90_shape` on the current device, so that one copy of the listing serves every kernel.
+struct sm90_kernel {
+  int consumers;
+  int consumer_rows;
+  std::span<const int> widths;
+  bool swapped;
+  int blocks_per_sm;
+  int stages_offset;
+  bool a_is_k_major;
+  bool b_is_k_major;
+  int element_bytes;
+  cost_row row;
+  cost_row paired_row;  // where two tiles share an SM: by ping-pong, or in two blocks
+  kernel_occupancy occupancy;
+};
+
+/// The least multiple of `step` that covers `extent` in as few tiles as `most` does.
+inline int even_tile(index_t extent, int most, int step) {
+  return static_cast<int>(round_up(ceil_div(extent, ceil_div(extent, most)), step));
+}
+
+/// Lists `config` alone, and in each cluster whose blocks nearly all have a tile, with their splits
+/// of K.
+inline void list_multicasts(const gemm_request& r, const tiled_kernel& kernel, gemm_config config,
+                            candidate_list& out) {
+  // If another kernel holds one SM, a whole cluster cannot run. That is likely during a product of
+  // over half a millisecond, so those use pairs, which give most of what multicast can.
+  constexpr double long_product_bytes = 3e9;  // M N K times the size of an element, for each SM
+  const bool is_long = r.outputs() * as_real(r.k) * r.input_bytes > long_product_bytes * r.sms;
+  const int most = is_long ? 2 : max_cluster;
+  const index_t tiles = count_tiles(r, config);
+  for (config.multicast_m = 1; config.multicast_m <= max_sharers; ++config.multicast_m) {
+    for (config.multicast_n = 1; config.multicast_n <= max_sharers && config.multicast() <= most;
+         ++config.multicast_n) {
+      if (count_tiles(r, config) - tiles > tiles / 5) continue;
+      list_config(r, kernel, config, out);
+      if (!config.ping_pong && config.multicast() <= max_sharers)
+        list_splits(r, kernel, config, out);
+    }
+  }
+}
+
+/// Lists one tile with each size of ring, each multicast cluster and each split of K.
+inline void list_sm90_tile(const gemm_request& r, const sm90_kernel& kernel, gemm_config config,
+                           int computed_rows, candidate_list& out) {
+  if (r.k == 0 || !fits_32_bits(r, config.tile_m, config.tile_n)) return;
+  const int stage_bytes = operand_bytes(config.tile_m, kernel.a_is_k_major, kernel.element_bytes) +
+                          operand_bytes(config.tile_n, kernel.b_is_k_major, kernel.element_bytes);
+  const int fixed_bytes = sm90_alignment + kernel.stages_offset;
+  tiled_kernel traits{kernel.row,
+                      kernel.occupancy,
+                      true,
+                      computed_rows,
+                      kernel.swapped ? config.tile_m : config.tile_n,
+                      swizzle_row_bytes,
+                      fixed_bytes,
+                      true};
+
+  // wgmma reads all its rows, even past a short tile's, so the last stage may need room after it.
+  const int overhang =
+      (computed_rows - (kernel.swapped ? config.tile_n : config.tile_m)) * swizzle_row_bytes;
+  for (int blocks = 1; blocks <= kernel.blocks_per_sm; ++blocks) {
+    config.shared_bytes = kernel.occupancy.shared_bytes_for(blocks, r.shared_bytes);
+    config.stages =
+        lesser((config.shared_bytes - fixed_bytes - overhang) / stage_bytes, sm90_max_stages);
+    if (config.stages < 3) continue;
+    traits.row = config.ping_pong || blocks == 2 ? kernel.paired_row : kernel.row;
+    list_multicasts(r, traits, config, out);
+  }
+}
+
+inline void list_sm90(const gemm_request& r, const sm90_kernel& kernel, candidate_list& out) {
+  // Nothing promises that the tensor cores round a product and its transpose alike.
+  if (kernel.occupancy.most_per_sm == 0 || (kernel.swapped && r.batch_invariant)) return;
+  const bool is_fixed = kernel.widths.size() == 1;  // and then so are the rows
+  const index_t along_m = kernel.swapped ? r.n : r.m;
+  const index_t along_n = kernel.swapped ? r.m : r.n;
+  const int row_step =
+      (kernel.swapped ? kernel.b_is_k_major : kernel.a_is_k_major) ? mma_rows : wgmma_rows;
+
+  for (const bool ping_pong : {false, true}) {
+    if (ping_pong && (kernel.consumers == 1 || is_fixed)) break;
+    const int computed_rows = kernel.consumer_rows * (ping_pong ? 1 : kernel.consumers);
+    const int rows = is_fixed ? computed_rows : even_tile(along_m, computed_rows, row_step);
+
+    // A smaller kernel suits so few rows, but it may be a swapped one.
+    if (rows <= computed_rows / 2 && computed_rows > wgmma_rows && !r.batch_invariant) continue;
+
+    // A width is useful if no narrower one makes as few tiles, or if it is whole cache lines.
+    int narrower = 0;
+    for (const int width : kernel.widths) {
+      const bool is_useful = narrower == 0 ||
+                             ceil_div(along_n, width) < ceil_div(along_n, narrower) ||
+                             width == even_tile(along_n, width, wgmma_rows);
+      narrower = width;
+      const gemm_config config{.family = "wgmma",
+                               .variant = kernel.swapped ? "_swapped" : "",
+                               .tile_m = kernel.swapped ? width : rows,
+                               .tile_n = kernel.swapped ? rows : width,
+                               .tile_k = swizzle_row_bytes / kernel.element_bytes,
+                               .ping_pong = ping_pong};
+      const index_t tiles = count_tiles(r, config);
+
+      // Narrow tiles load too much, unless they are needed to fill the SMs.
+      const bool is_too_narrow =
+          !is_fixed && 2 * width < lesser(along_n, kernel.widths.back()) && tiles > 4 * r.sms;
+      if (is_useful && !is_too_narrow && (!ping_pong || tiles > r.sms))
+        list_sm90_tile(r, kernel, config, computed_rows, out);
+    }
+  }
+}
+
+namespace GRIDSTRIDE_DETAIL_PER_TU {
+
+/// For aligned operands, and a row-major output.
+template <class Shape, cost_row Row, cost_row PairedRow = Row>
+class sm90_plan {
+  template <class Problem>
+  static auto kernel() {
+    return &gemm_sm90_kernel<Shape, Problem, tile_scheduler<int>>;
+  }
+
+ public:
+  /// Whether a TF32 B may be MN-major, although the instructions cannot read it so.
+  static constexpr bool transposes_tf32_b = Shape::swapped;
+
+  template <gemm_problem Problem>
+  static void list(const gemm_request& r, candidate_list& out) {
+    list_sm90(r,
+              {Shape::consumers, Shape::consumer_rows, Shape::n, Shape::swapped,
+               Shape::blocks_per_sm, Shape::stages_offset, Problem::a_is_k_major,
+               Problem::b_is_k_major, sizeof(typename Problem::input), Row, PairedRow,
+               occupancy_of(kernel<Problem>(), Shape::threads)},
+              out);
+  }
+
+  template <gemm_problem Problem>
+  static run_condition run(const Problem& p, const gemm_choice& choice, void* scratch,
+                           const exec& on) {
+    using a = operand_layout<typename Problem::input, Problem::a_is_k_major>;
+    using b = operand_layout<typename Problem::input, Problem::b_is_k_major>;
+    const gemm_config& config = choice.config;
+    sm90_params params{
+        .a = make_operand_maps<a>(as_stored(p.a), config.tile_m, config.multicast_n),
+        .b = make_operand_maps<b>(as_stored(p.b), config.tile_n, config.multicast_m),
+        .c = {},
+        .has_c = Shape::stores_by_tma && config.splits == 1 && is_tma_storable(p.epilogue.c),
+        .ping_pong = config.ping_pong,
+        .tile_m = config.tile_m,
+        .tile_n = config.tile_n,
+        .stages = config.stages,
+        .a_bytes = a::bytes(config.tile_m),
+        .stage_bytes = a::bytes(config.tile_m) + b::bytes(config.tile_n),
+        .first_row_mask = ((1 << config.multicast()) - 1) / ((1 << config.multicast_m) - 1)};
+    if (params.has_c) params.c = make_tensor_map(p.epilogue.c, mma_rows);
+
+    // A block that has a split of K takes no other job: its partial sums may overwrite the stages.
+    const tile_scheduler<int> scheduler(p, choice,
+                                        config.splits > 1 ? max_grid_x : config.resident_blocks);
+    const split_k<typename Problem::accumulator> split(p, config, scratch);
+    checked_launch("gemm", {start::early, config.cluster()}, kernel<Problem>(),
+                   {scheduler.blocks(), Shape::threads, config.shared_bytes, on.stream()}, params,
+                   p, scheduler, split);
+    finish_split_k(p, split, on);
+    return {};
+  }
+};
+
+}  // namespace GRIDSTRIDE_DETAIL_PER_TU
+}  // namespace gridstride::detail
