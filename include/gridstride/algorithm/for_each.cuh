@@ -23,8 +23,8 @@ void for_each_index(extents<Rank> shape, F f, const exec& on = {}) {
   const index_t blocks =
       detail::greater(detail::ceil_div(n, tiling::size),
                       detail::lesser(detail::ceil_div(n, tiling::threads), to_fill));
-  detail::enqueue("for_each_index", detail::for_each_kernel<tiling, Rank, F>, blocks,
-                  tiling::threads, 0, on, shape, f);
+  detail::enqueue("for_each_index", detail::for_each_kernel<tiling, Rank, detail::stub::arg<F>>,
+                  blocks, tiling::threads, 0, on, shape, f);
 }
 
 /// Calls `f(i)` once for each `i` in `[0, n)`. Throws `argument_error` if `n` is negative.

@@ -130,12 +130,15 @@ void run_elementwise(const char* call, const exec& on, const Op& op, const Out& 
     const auto stored = as_stored(out);
     const index_t blocks =
         ceil_div(stored.rows() * ceil_div(stored.cols(), width), tiling::threads);
-    enqueue(call, elementwise_rows_kernel<tiling, Out::is_row_major, Op, Ins..., Out>, blocks,
-            tiling::threads, 0, on, stored.rows(), stored.cols(), op, ins..., out);
+    enqueue(call,
+            elementwise_rows_kernel<stub::arg<tiling>, Out::is_row_major, stub::arg<Op>,
+                                    stub::arg<Ins>..., stub::arg<Out>>,
+            blocks, tiling::threads, 0, on, stored.rows(), stored.cols(), op, ins..., out);
   } else {
     const elementwise_plan<tiling> plan(out.size(), unaligned_head<width>(out));
-    enqueue(call, elementwise_kernel<tiling, Op, Ins..., Out>, plan.blocks, tiling::threads, 0, on,
-            plan, op, ins..., out);
+    enqueue(call,
+            elementwise_kernel<stub::arg<tiling>, stub::arg<Op>, stub::arg<Ins>..., stub::arg<Out>>,
+            plan.blocks, tiling::threads, 0, on, plan, op, ins..., out);
   }
 }
 

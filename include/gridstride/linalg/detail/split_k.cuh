@@ -187,8 +187,9 @@ void reduce_splits(const char* call, const Epilogue& epilogue, const run_conditi
   const index_t vectors = layout.split_stride() / Width;
   const int slices =
       threads_for(splits / 4, sliced_k_threads / threads_for(vectors, Width > 1 ? 2 : 8));
-  enqueue_all(call, split_k_reducer<Width, Epilogue>, ceil_div(vectors, sliced_k_threads / slices),
-              sliced_k_threads, 0, on, epilogue, condition, partials, layout, splits, slices);
+  enqueue_all(call, split_k_reducer<Width, stub::arg<Epilogue>>,
+              ceil_div(vectors, sliced_k_threads / slices), sliced_k_threads, 0, on, epilogue,
+              condition, partials, layout, splits, slices);
 }
 
 /// Follows the launch of a kernel that was given `how`.

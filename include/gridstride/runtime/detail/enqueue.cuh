@@ -30,6 +30,20 @@ inline captured_kernel& last_captured_kernel() {
   return last;
 }
 
+class stub_base {
+ protected:
+  template <class T>
+  using arg = T;
+};
+
+/// `stub::arg<T>` is `T`, for each template argument of a kernel that can contain a user's type.
+/// In a kernel's host stub, nvcc spells `x<S::inner, S>` with no `::` before the second `S`, so if
+/// `S` is in the user's unnamed namespace, the host compiler looks for it in ours. An alias that
+/// was declared protected makes nvcc spell the type at global scope instead.
+struct stub : stub_base {
+  using stub_base::arg;
+};
+
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// What a kernel, as it was compiled, can do on one device.

@@ -75,8 +75,11 @@ void run_reduction(const char* call, const exec& on, const Reduction& r, Out* re
   require_output(call, span(result, 1), in, more...);
 
   const auto launch = [&](index_t blocks, index_t chunk, accumulator* partials, unsigned* tickets) {
-    enqueue(call, reduce_kernel<tiling, Reduction, Out, View, More...>, blocks, tiling::threads, 0,
-            on, in.size(), chunk, r, result, partials, tickets, in, more...);
+    enqueue(call,
+            reduce_kernel<tiling, stub::arg<Reduction>, stub::arg<Out>, stub::arg<View>,
+                          stub::arg<More>...>,
+            blocks, tiling::threads, 0, on, in.size(), chunk, r, result, partials, tickets, in,
+            more...);
   };
   const index_t tiles = ceil_div(in.size(), tiling::size);
   if (tiles <= tuning::single_block_tiles) return launch(1, in.size(), nullptr, nullptr);

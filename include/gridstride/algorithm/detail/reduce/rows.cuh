@@ -29,13 +29,14 @@ void reduce_whole_rows(const char* call, const Reduction& r, const M& m, const O
       const auto cols = static_cast<int>(m.cols());
       const int most = tuning::threads * tuning::items / greater(cols, 1);
       const int rows = most - most % (most >= warp_size ? 8 : 1);  // so that tiles start on sectors
-      return enqueue_all(call, short_rows_kernel<Reduction, M, Out>, ceil_div(m.rows(), rows),
-                         tuning::threads, bytes_of<typename M::value_type>(rows * (cols | 1)), on,
-                         r, m, out, rows,
+      return enqueue_all(call,
+                         short_rows_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<Out>>,
+                         ceil_div(m.rows(), rows), tuning::threads,
+                         bytes_of<typename M::value_type>(rows * (cols | 1)), on, r, m, out, rows,
                          small_divisor(runs_along_rows<M> ? greater(cols, 1) : rows));
     }
   }
-  enqueue(call, warp_rows_kernel<Reduction, M, Out>,
+  enqueue(call, warp_rows_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<Out>>,
           ceil_div(m.rows(), tuning::threads / warp_size), tuning::threads, 0, on, r, m, out);
 }
 
@@ -71,19 +72,22 @@ void run_row_reduction(const char* call, const Reduction& r, const M& m, const O
     const index_t most = m.cols() <= tuning::undivided_row ? tuning::threads : tuning::strided_rows;
     const auto rows = static_cast<int>(lesser(m.rows(), most));
     const index_t blocks = ceil_div(m.rows(), rows);
-    reduce_in_chunks(call, r, m, out, blocks, 2 * tuning::items * (tuning::threads / rows), on,
-                     [&](const auto& sink, index_t chunks, index_t length) {
-                       enqueue_all(call, strided_rows_kernel<Reduction, M, Out>, chunks * blocks,
-                                   tuning::threads, 0, on, r, m, sink, {chunks, blocks}, length,
-                                   small_divisor(rows));
-                     });
+    reduce_in_chunks(
+        call, r, m, out, blocks, 2 * tuning::items * (tuning::threads / rows), on,
+        [&](const auto& sink, index_t chunks, index_t length) {
+          enqueue_all(call, strided_rows_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<Out>>,
+                      chunks * blocks, tuning::threads, 0, on, r, m, sink, {chunks, blocks}, length,
+                      small_divisor(rows));
+        });
   } else {
     if (m.cols() < tuning::long_row) return reduce_whole_rows(call, r, m, out, on);
-    reduce_in_chunks(call, r, m, out, m.rows(), 2 * tuning::threads * tuning::items, on,
-                     [&](const auto& sink, index_t chunks, index_t length) {
-                       enqueue(call, block_rows_kernel<Reduction, M, Out>, m.rows() * chunks,
-                               tuning::threads, 0, on, r, m, sink, {m.rows(), chunks}, length);
-                     });
+    reduce_in_chunks(
+        call, r, m, out, m.rows(), 2 * tuning::threads * tuning::items, on,
+        [&](const auto& sink, index_t chunks, index_t length) {
+          enqueue(call, block_rows_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<Out>>,
+                  m.rows() * chunks, tuning::threads, 0, on, r, m, sink, {m.rows(), chunks},
+                  length);
+        });
   }
 }
 

@@ -136,8 +136,9 @@ template <class Tile, class Problem>
 void require_scan_fits(const char* call) {
   using Acc = typename Problem::accumulator;
   using tiling = scan_tiling<Tile, Acc>;
-  permit_shared_memory(call, limits_of(call, scan_kernel<tiling, Problem, Acc>),
-                       scan_tile<Acc, tiling>::bytes);
+  permit_shared_memory(
+      call, limits_of(call, scan_kernel<stub::arg<tiling>, stub::arg<Problem>, stub::arg<Acc>>),
+      scan_tile<Acc, tiling>::bytes);
 }
 
 template <class Tile, class Problem>
@@ -154,8 +155,8 @@ void run_scan(const char* call, const Problem& problem, const exec& on) {
         static_cast<int>(ceil_div(lesser(problem.size() - first, most), tiling::size))};
   };
   const auto launch = [&](const scan_pass<Acc>& pass) {
-    enqueue(call, scan_kernel<tiling, Problem, Acc>, pass.tree.tiles, tiling::threads,
-            scan_tile<Acc, tiling>::bytes, on, problem, pass);
+    enqueue(call, scan_kernel<stub::arg<tiling>, stub::arg<Problem>, stub::arg<Acc>>,
+            pass.tree.tiles, tiling::threads, scan_tile<Acc, tiling>::bytes, on, problem, pass);
   };
   if (problem.size() == 0) return;
   if (problem.size() <= tiling::size)

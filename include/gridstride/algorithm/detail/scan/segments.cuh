@@ -126,8 +126,8 @@ void run_segment_reduction(const char* call, const In& in, const Offsets& offset
   const allocation memory = scratch(bytes_of<index_t>(boundaries), on);
   const problem_type problem{in, offsets, out,
                              op, init,    {static_cast<index_t*>(memory.data()), boundaries}};
-  enqueue(call, prepare_segments_kernel<problem_type>, ceil_div(boundaries + out.size(), threads),
-          threads, 0, on, problem, tile_size);
+  enqueue(call, prepare_segments_kernel<stub::arg<problem_type>>,
+          ceil_div(boundaries + out.size(), threads), threads, 0, on, problem, tile_size);
   run_scan<Tile>(call, problem, on);
 }
 

@@ -124,7 +124,9 @@ void scan_strided_rows(const char* call, const In& in, const Out& out, const Op&
       const auto chunks = ceil_div(out.cols(), scan_tuning<Acc>::items);
       return scan_in_chunks<Acc>(
           call, out.rows(), chunks, op, on, [&](auto writes, row_major_view<Acc> totals) {
-            enqueue_all(call, staged_scan_kernel<decltype(writes)::value, Acc, In, Out, Op>,
+            enqueue_all(call,
+                        staged_scan_kernel<decltype(writes)::value, stub::arg<Acc>, stub::arg<In>,
+                                           stub::arg<Out>, stub::arg<Op>>,
                         ceil_div(chunks, tuning::threads / rows), tuning::threads, 0, on, in, out,
                         op, totals, rows);
           });
@@ -135,12 +137,14 @@ void scan_strided_rows(const char* call, const In& in, const Out& out, const Op&
       out.rows() >= tuning::enough_threads / 2 ? 1 : 2 * tuning::enough_threads / out.rows();
   const index_t length = round_up(ceil_div(out.cols(), wanted), tuning::least_chunk);
   const extents chunks{ceil_div(out.cols(), length), out.rows()};
-  scan_in_chunks<Acc>(
-      call, out.rows(), chunks[0], op, on, [&](auto writes, row_major_view<Acc> totals) {
-        enqueue(call, strided_scan_kernel<decltype(writes)::value, Acc, In, Out, Op>,
-                ceil_div(chunks.size(), tuning::threads), tuning::threads, 0, on, in, out, op,
-                totals, chunks, length);
-      });
+  scan_in_chunks<Acc>(call, out.rows(), chunks[0], op, on,
+                      [&](auto writes, row_major_view<Acc> totals) {
+                        enqueue(call,
+                                strided_scan_kernel<decltype(writes)::value, stub::arg<Acc>,
+                                                    stub::arg<In>, stub::arg<Out>, stub::arg<Op>>,
+                                ceil_div(chunks.size(), tuning::threads), tuning::threads, 0, on,
+                                in, out, op, totals, chunks, length);
+                      });
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

@@ -197,14 +197,15 @@ void run_stencil(const Problem& p, const exec& on) {
   if constexpr (bytes <= tuning::most_bytes && alignof(T) <= arch::dynamic_shared_alignment) {
     const extents tiles{ceil_div(p.shape[0], t.z), ceil_div(p.shape[1], t.y),
                         ceil_div(p.shape[2], t.x)};
-    enqueue("stencil", stencil_kernel<t.z, t.y, t.x, Problem>, tiles.size(), tuning::threads, bytes,
-            on, p, tiles);
+    enqueue("stencil", stencil_kernel<t.z, t.y, t.x, stub::arg<Problem>>, tiles.size(),
+            tuning::threads, bytes, on, p, tiles);
   } else {
     const extents padded{p.shape[0] + 2 * r.z, p.shape[1] + 2 * r.y, p.shape[2] + 2 * r.x};
     const allocation copy = scratch(bytes_of<T>(checked_size<T>("stencil", padded.size())), on);
     for (const bool first_pass : {true, false}) {
-      enqueue("stencil", padded_stencil_kernel<Problem>, ceil_div(padded.size(), tuning::threads),
-              tuning::threads, 0, on, p, static_cast<T*>(copy.data()), padded, first_pass);
+      enqueue("stencil", padded_stencil_kernel<stub::arg<Problem>>,
+              ceil_div(padded.size(), tuning::threads), tuning::threads, 0, on, p,
+              static_cast<T*>(copy.data()), padded, first_pass);
     }
   }
 }

@@ -38,7 +38,7 @@ void run_batch_copy(const char* call, row_major_batch<const T> in, row_major_bat
   if (out.empty()) return;
   const index_t blocks =
       ceil_div(extents{out.count(), out.rows(), out.cols()}.size(), tiling::size);
-  enqueue(call, batch_copy_kernel<T>, blocks, tiling::threads, 0, on, in, out);
+  enqueue(call, batch_copy_kernel<stub::arg<T>>, blocks, tiling::threads, 0, on, in, out);
 }
 
 /// `out(c, r) = in(r, c)`, for views that have been checked.

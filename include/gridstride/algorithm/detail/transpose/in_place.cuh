@@ -62,13 +62,14 @@ void run_transpose_in_place(const char* call, row_major_batch<T> all, const exec
     if (2 * all.rows() > tiling::rows) {  // a smaller matrix would leave most of a block idle
       const index_t count = ceil_div(all.rows(), tiling::rows);
       const extents pairs{all.count(), ceil_div(count, 2), count + 1};
-      return enqueue_all(call, transpose_in_place_kernel<tiling, T>, pairs.size(), tiling::threads,
-                         2 * sizeof(typename tiling::storage), on, all, pairs);
+      return enqueue_all(call, transpose_in_place_kernel<stub::arg<tiling>, stub::arg<T>>,
+                         pairs.size(), tiling::threads, 2 * sizeof(typename tiling::storage), on,
+                         all, pairs);
     }
   }
   const index_t blocks =
       ceil_div(extents{all.count(), all.rows(), all.cols()}.size(), tuning::threads);
-  enqueue(call, swap_across_diagonal_kernel<T>, blocks, tuning::threads, 0, on, all);
+  enqueue(call, swap_across_diagonal_kernel<stub::arg<T>>, blocks, tuning::threads, 0, on, all);
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

@@ -103,8 +103,8 @@ template <class Tiling, class T, class U, class F>
 void launch_transposing(const char* call, row_major_batch<const T> in, row_major_batch<U> out,
                         const F& f, const exec& on) {
   const extents<3> tiles = Tiling::tiles(out.count(), in.rows(), in.cols());
-  enqueue(call, transposing_kernel<Tiling, T, U, F>, tiles.size(), Tiling::threads,
-          sizeof(typename Tiling::storage), on, in, out, tiles, f);
+  enqueue(call, transposing_kernel<stub::arg<Tiling>, stub::arg<T>, stub::arg<U>, stub::arg<F>>,
+          tiles.size(), Tiling::threads, sizeof(typename Tiling::storage), on, in, out, tiles, f);
 }
 
 /// Sets `out(c, r) = f(in(r, c))`, for views that have been checked.
@@ -118,7 +118,8 @@ void run_transposing(const char* call, row_major_batch<const T> in, row_major_ba
   if constexpr (!is_staged<T>) {
     const index_t blocks =
         ceil_div(extents{out.count(), out.rows(), out.cols()}.size(), tuning::threads);
-    enqueue(call, direct_transposing_kernel<T, U, F>, blocks, tuning::threads, 0, on, in, out, f);
+    enqueue(call, direct_transposing_kernel<stub::arg<T>, stub::arg<U>, stub::arg<F>>, blocks,
+            tuning::threads, 0, on, in, out, f);
   } else {
     using plain = unskewed_tiling<T, Tile>;
     constexpr int per_sector = static_cast<int>(tuning::sector_bytes / sizeof(U));

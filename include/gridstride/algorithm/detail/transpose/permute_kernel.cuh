@@ -223,7 +223,9 @@ void run_permuting(const char* call, const strided_copy<T>& copy, const exec& on
   const bool is_near = greater(plan.reads.reach, plan.writes.reach) <= UINT32_MAX;
   const index_t blocks =
       lesser(plan.tiles, tuning::resident(4) * device_attribute(cudaDevAttrMultiProcessorCount));
-  enqueue_evenly(call, is_near ? permuting_kernel<T, std::uint32_t> : permuting_kernel<T, index_t>,
+  enqueue_evenly(call,
+                 is_near ? permuting_kernel<stub::arg<T>, std::uint32_t>
+                         : permuting_kernel<stub::arg<T>, index_t>,
                  blocks, tuning::threads, bytes_of<T>(plan.shared_size), on, copy.in.data,
                  copy.out.data, plan);
 }

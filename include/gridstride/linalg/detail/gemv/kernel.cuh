@@ -199,7 +199,7 @@ class gemv_launch {
   void run(const Problem& p, void* scratch, const exec& on) const {
     auto* const partials = splits_ > 1 ? static_cast<accumulator*>(scratch) : nullptr;
     const extents jobs{p.a.count(), splits_, blocks_};
-    enqueue_all("gemv", gemv_kernel<Problem>, jobs.size(), threads, 0, on, p,
+    enqueue_all("gemv", gemv_kernel<stub::arg<Problem>>, jobs.size(), threads, 0, on, p,
                 {jobs, split_length_, slices_, is_vectorized(p), partials});
     if (splits_ > 1) reduce_splits<1>("gemv", p.epilogue, {}, partials, {outputs_, 1}, splits_, on);
   }

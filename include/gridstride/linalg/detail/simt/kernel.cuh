@@ -81,7 +81,8 @@ class simt_plan {
       std::conditional_t<SplitsK, split_k<typename Problem::accumulator>, no_split_k>;
   template <class Problem>
   static auto kernel() {
-    return &gemm_simt_kernel<tiling<Problem>, Problem, tile_scheduler<Index>, split_type<Problem>>;
+    return &gemm_simt_kernel<tiling<Problem>, stub::arg<Problem>, tile_scheduler<Index>,
+                             split_type<Problem>>;
   }
 
  public:

@@ -100,11 +100,12 @@ class small_plan {
                                is_tall || is_wide ? int{small_side} : 1);
     const auto in = operands_for(static_cast<int>(lesser(extent, length)));
     const output_copier out(p.epilogue.c, in.c, along);
-    enqueue_all(
-        "gemm",
-        gemm_small_kernel<typename Problem::input, decltype(p.algebra), decltype(p.epilogue)>,
-        in.line.boxes.value() * (is_tall || is_wide ? p.batches() : 1), small_threads,
-        static_cast<std::size_t>(in.stage_bytes() + out.bytes()), on, in, p.epilogue, out, along);
+    enqueue_all("gemm",
+                gemm_small_kernel<stub::arg<typename Problem::input>,
+                                  stub::arg<decltype(p.algebra)>, stub::arg<decltype(p.epilogue)>>,
+                in.line.boxes.value() * (is_tall || is_wide ? p.batches() : 1), small_threads,
+                static_cast<std::size_t>(in.stage_bytes() + out.bytes()), on, in, p.epilogue, out,
+                along);
     return {};
   }
 };
@@ -158,7 +159,9 @@ class long_k_plan {
     const int slices =
         small_threads / threads_for(in.down.value() * in.across.value(), small_threads);
     const std::size_t reduced_bytes = bytes_of<Acc>(small_threads * tile_type<Problem>::size);
-    enqueue_evenly("gemm", gemm_long_k_kernel<typename Problem::input, Acc, decltype(p.algebra)>,
+    enqueue_evenly("gemm",
+                   gemm_long_k_kernel<stub::arg<typename Problem::input>, stub::arg<Acc>,
+                                      stub::arg<decltype(p.algebra)>>,
                    p.batches() * config.splits, small_threads,
                    greater(static_cast<std::size_t>(2 * in.stage_bytes()), reduced_bytes), on, in,
                    split, slices);

@@ -149,7 +149,7 @@ class sm80_plan {
   using tiling = sm80_tiling<Problem, M, N, Path, Warps>;
   template <class Problem>
   static auto kernel() {
-    return &gemm_sm80_kernel<tiling<Problem>, Problem, tile_scheduler<int>>;
+    return &gemm_sm80_kernel<tiling<Problem>, stub::arg<Problem>, tile_scheduler<int>>;
   }
 
  public:

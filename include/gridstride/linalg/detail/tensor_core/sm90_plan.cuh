@@ -127,7 +127,7 @@ template <class Shape, cost_row Row, cost_row PairedRow = Row>
 class sm90_plan {
   template <class Problem>
   static auto kernel() {
-    return &gemm_sm90_kernel<Shape, Problem, tile_scheduler<int>>;
+    return &gemm_sm90_kernel<Shape, stub::arg<Problem>, tile_scheduler<int>>;
   }
 
  public:
