@@ -45,13 +45,13 @@ subject any_type(int i) {
   return i % 3 == 0 ? bf16_subject() : i % 3 == 1 ? float_subject() : double_subject();
 }
 
-timing bf16() {
+timing aligned() {
   return sweep_of(1, sweep_peer::best_cublas, [](shape_source& source, int i) {
     return sweep_shape{either_bf16(i), source.sides(64, 9000, 8)};
   });
 }
 
-timing portable() {
+timing aligned_portable() {
   return sweep_of(1, sweep_peer::best_cublas, [](shape_source& source, int /*i*/) {
     return sweep_shape{portable_subject(), source.sides(64, 9000, 8)};
   });
@@ -155,7 +155,7 @@ timing shared_gpu() {
 }  // namespace
 
 std::vector<test_case> gemm_sweep_cases() {
-  return {{"gemm_bf16", bf16},
+  return {{"gemm_bf16", aligned},
           {"gemm_bf16_models", models},
           {"gemm_bf16_unaligned", unaligned},
           {"gemm_float", [] { return wide_type(4, float_subject(), 5000); }},
@@ -165,7 +165,7 @@ std::vector<test_case> gemm_sweep_cases() {
           {"gemm_small_batches", small_batches},
           {"gemm_tall", tall},
           {"gemm_shared_gpu", shared_gpu},
-          {"gemm_bf16_portable", portable}};
+          {"gemm_bf16_portable", aligned_portable}};
 }
 
 }  // namespace bench

@@ -199,7 +199,7 @@ class trial {
     start_.record();
     replay();
     stop_.record();
-    return 1000 * gs::elapsed_ms(start_, stop_) / calls;
+    return 1000.0 * gs::elapsed_ms(start_, stop_) / calls;
   }
 
   double trial_time(const product_call& call, double expected_microseconds) {

@@ -1,6 +1,9 @@
 // Matrix multiplication.
 #pragma once
 
+// The first two are not needed here, but programs may rely on this header for their names.
+#include <gridstride/algorithm/copy.cuh>
+#include <gridstride/device/block_gemm.cuh>
 #include <gridstride/linalg/detail/dispatch.cuh>
 #include <gridstride/linalg/detail/problem.cuh>
 #include <gridstride/linalg/gemm_options.hpp>

@@ -8,6 +8,7 @@
 #include <gridstride/linalg/detail/gemv/problem.cuh>
 #include <gridstride/linalg/detail/scalar.hpp>
 #include <gridstride/runtime/detail/allocation.hpp>
+#include <gridstride/runtime/launch.cuh>  // programs may rely on this header for it
 
 #include <concepts>
 #include <type_traits>

@@ -140,7 +140,7 @@ void checked_launch(const char* call, launch_mode mode, void (*kernel)(Params...
 
   cudaLaunchAttribute attributes[2]{};
   unsigned count = 0;
-  const cudaStream_t stream = config.stream.stream();
+  cudaStream_t stream = config.stream.stream();
   const bool overlaps =
       mode.when != start::in_turn && limits.ptx_target >= arch::dependent_launch_target;
   arch::captured_node previous;

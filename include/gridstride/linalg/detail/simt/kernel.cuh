@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(Tiling::threads,
     const gemm_job<Index> job = scheduler.job(i);
     const output_window<Index>& tile = job.tile;
     const index_t first = job.first_k_tile * Tiling::tile_k;
-    const index_t k = lesser<index_t>(job.k_tiles * Tiling::tile_k, p.k() - first);
+    const auto k = lesser<index_t>(job.k_tiles * Tiling::tile_k, p.k() - first);
     begin_kernel();
     if (!p.condition.holds()) return;
 

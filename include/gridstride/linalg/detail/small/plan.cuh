@@ -104,7 +104,7 @@ class small_plan {
                 gemm_small_kernel<stub::arg<typename Problem::input>,
                                   stub::arg<decltype(p.algebra)>, stub::arg<decltype(p.epilogue)>>,
                 in.line.boxes.value() * (is_tall || is_wide ? p.batches() : 1), small_threads,
-                static_cast<std::size_t>(in.stage_bytes() + out.bytes()), on, in, p.epilogue, out,
+                bytes_of<std::byte>(in.stage_bytes() + out.bytes()), on, in, p.epilogue, out,
                 along);
     return {};
   }
@@ -163,8 +163,8 @@ class long_k_plan {
                    gemm_long_k_kernel<stub::arg<typename Problem::input>, stub::arg<Acc>,
                                       stub::arg<decltype(p.algebra)>>,
                    p.batches() * config.splits, small_threads,
-                   greater(static_cast<std::size_t>(2 * in.stage_bytes()), reduced_bytes), on, in,
-                   split, slices);
+                   greater(2 * bytes_of<std::byte>(in.stage_bytes()), reduced_bytes), on, in, split,
+                   slices);
     finish_split_k(p, split, on);
     return {};
   }

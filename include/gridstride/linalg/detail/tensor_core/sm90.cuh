@@ -235,7 +235,7 @@ class sm90_block {
 
   [[nodiscard]] __device__ std::byte* stages() const { return shared_ + Shape::stages_offset; }
 
-  [[nodiscard]] __device__ __forceinline__ auto make_sink(std::byte* buffers) const {
+  __device__ __forceinline__ auto make_sink(std::byte* buffers) const {
     if constexpr (Shape::stores_by_tma)
       return tma_sink<Shape::warp_buffers>(buffers, params_.has_c ? &params_.c : nullptr);
     else return direct_sink{buffers};
