@@ -33,6 +33,7 @@ template <class Draw>
 timing sweep_of(int number, sweep_peer peer, Draw draw) {
   shape_source source(number);
   std::vector<sweep_shape> shapes;
+  shapes.reserve(static_cast<std::size_t>(options().shapes));
   for (int i = 0; i < options().shapes; ++i) shapes.push_back(draw(source, i));
   std::stable_sort(
       shapes.begin(), shapes.end(),  // so that the operands are filled once for each type

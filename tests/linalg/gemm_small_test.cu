@@ -41,7 +41,7 @@ TEMPLATE_TEST_CASE("gemm takes batches of tiny matrices, and one long side", "[m
 
 TEST_CASE(
     "A batch of tiny matrices gets the kernel for them, with its epilogue and a shared operand") {
-  constexpr index_t count = 700;
+  constexpr index_t count = gs::emulated ? 700 : 70000;
   const gs::device_buffer<float> twos(count * 9, 2);
   gs::device_buffer<float> out(count * 9, 1);
   const auto a = gs::batched(gs::row_major(twos, 3, 3), count, 9);

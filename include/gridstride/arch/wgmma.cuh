@@ -194,8 +194,7 @@ __device__ __forceinline__ void wgmma([[maybe_unused]] std::uint32_t* d,
                                       [[maybe_unused]] std::uint64_t a,
                                       [[maybe_unused]] std::uint64_t b,
                                       [[maybe_unused]] bool accumulate) {
-  // NOLINTNEXTLINE(bugprone-branch-clone): the branches differ in their PTX, which a CPU build
-  // lacks
+  // NOLINTNEXTLINE(bugprone-branch-clone): they differ only in their PTX
   GRIDSTRIDE_DETAIL_FOR_EACH_N(GRIDSTRIDE_DETAIL_FROM_SHARED)
 }
 
