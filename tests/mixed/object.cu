@@ -23,6 +23,14 @@ float mean_of(float value) {
   return gs::sum(values) / n;
 }
 
+const void* workspace_address() {
+  const void* const address = gs::detail::workspace(0, gs::exec()).counters();
+
+  // The driver can hang if a thread ends while its own stream has an allocation pending.
+  gs::check(cudaStreamSynchronize(gs::exec().stream()));
+  return address;
+}
+
 #ifdef GRIDSTRIDE_EMULATE
 constexpr std::nullptr_t multiply = nullptr;  // the emulator has only one architecture
 #else
@@ -50,7 +58,7 @@ mixed_object ENTRY_POINT() {
   return {reinterpret_cast<void (*)()>(sum),
           [] { return gs::exec(); },
           [](const gs::exec& on) { return on.stream(); },
-          []() -> const void* { return gs::detail::workspace(0, gs::exec()).counters(); },
+          workspace_address,
           mean_of,
           multiply};
 }

@@ -207,6 +207,8 @@ class sm90_block {
       };
       state_type state;
       state.begin();
+      for_each_group<policy::sets>(
+          state, [](std::uint32_t* d) { arch::define_operands<Shape::max_n / 2>(d); });
       main_loop_for(typename Shape::main_loops{}, swapped ? job.tile.rows : job.tile.cols,
                     job.k_tiles, operand, lane, at, state, pass_turn);
 
@@ -275,7 +277,6 @@ class sm90_block {
     const std::uint64_t b =
         arch::wgmma_descriptor<right::k_major>(stages() + (swapped ? 0 : params_.a_bytes));
     const auto fence = [](std::uint32_t* d) { arch::fence_operands<N / 2>(d); };
-    for_each_group<policy::sets>(state, [](std::uint32_t* d) { arch::define_operands<N / 2>(d); });
     int previous = 0;
     GRIDSTRIDE_UNROLL_BY(1)
     for (int k = 0; k < k_tiles; ++k, at.advance(params_.stages)) {

@@ -110,8 +110,7 @@ class tma_loader {
 };
 
 /// Whether TMA can store epilogue tiles of `c`. A tile of 1-byte outputs is narrower than a
-/// box, and TMA clips
-/// a row only to whole vectors, which would overwrite what follows a ragged one.
+/// box, and TMA clips a row only to whole vectors, which would overwrite what follows a ragged one.
 template <class T>
 bool is_tma_storable(row_major_batch<T> c) {
   return sizeof(T) > 1 && c.cols() % per_vector<T> == 0 && row_alignment(c) >= swizzle_vector_bytes;
