@@ -22,6 +22,12 @@ constexpr bool has_mma = true;
 constexpr bool has_mma = false;
 #endif
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 1000
+constexpr bool is_past_hopper = true;
+#else
+constexpr bool is_past_hopper = false;
+#endif
+
 /// The threads that an SM can hold, as far as a launch bound needs to know.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 constexpr int max_resident_threads = 1536;
@@ -29,14 +35,18 @@ constexpr int max_resident_threads = 1536;
 constexpr int max_resident_threads = 1024;
 #endif
 
-/// Whether any pass of this translation unit could have wgmma. This is the same in all of them.
-constexpr bool may_have_wgmma = [] {
+/// Whether any pass of this translation unit has a `__CUDA_ARCH__` from `first` to `last`. This is
+/// the same in all of them.
+constexpr auto has_target = []([[maybe_unused]] int first, [[maybe_unused]] int last) {
   bool found = false;
 #ifdef __CUDA_ARCH_LIST__
   constexpr int targets[] = {__CUDA_ARCH_LIST__};
-  for (const int target : targets) found = found || target == 900;
+  for (const int target : targets) found = found || (first <= target && target <= last);
 #endif
   return found;
-}();
+};
+
+constexpr bool may_have_wgmma = has_target(900, 900);
+constexpr bool may_be_past_hopper = has_target(1000, 9999);
 
 }  // namespace gridstride::detail::arch

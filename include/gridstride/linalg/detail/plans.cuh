@@ -217,9 +217,11 @@ constexpr auto plans_for(tile<M, N, K> /*tile*/) {
 template <class Acc, class Tile>
 constexpr auto semiring_plans() {
   constexpr int k = sizeof(Acc) <= 4 ? 16 : sizeof(Acc) <= 16 ? 8 : 4;
+  constexpr int float_m = arch::may_be_past_hopper ? 64 : 128;  // or sm_120 would spill
   if constexpr (!std::same_as<Tile, default_tile>)
     return plan_list<simt_plan<Tile, 2, cost_row::simt_128x128, false>>{};
-  else if constexpr (std::same_as<Acc, float>) return two_simt_tiles<false>(tile<128, 128, 8>{});
+  else if constexpr (std::same_as<Acc, float>)
+    return two_simt_tiles<false>(tile<float_m, 128, 8>{});
   else return two_simt_tiles<false>(tile<64, 64, k>{});
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/arch/async_copy.cuh>
+#include <gridstride/arch/target.cuh>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/device/detail/fragment.cuh>
 #include <gridstride/device/detail/simt/epilogue_tile.cuh>
@@ -9,6 +10,7 @@
 #include <gridstride/device/detail/simt/tiling.cuh>
 
 #include <cstddef>
+#include <type_traits>
 
 namespace gridstride::detail {
 
@@ -20,9 +22,12 @@ class product_tile {
   static constexpr int tile_k = Tiling::tile_k;
   static constexpr int stages = Tiling::stages;
 
-  // Unrolled, the K tile of a large register tile would overflow the instruction cache.
-  static constexpr int unrolled =
-      std::size_t{rows::items * cols::items * tile_k} * sizeof(Acc) <= 4096 ? tile_k / 2 : 1;
+  // Unrolled, the K tile of a large register tile would overflow the instruction cache, and that of
+  // integers would spill on sm_120.
+  static constexpr bool unrolls =
+      std::size_t{rows::items * cols::items * tile_k} * sizeof(Acc) <= 4096 &&
+      !(arch::is_past_hopper && std::is_integral_v<Acc>);
+  static constexpr int unrolled = unrolls ? tile_k / 2 : 1;
 
  public:
   /// The tile of `a b` at `(r0, c0)`. Every thread of the block calls this, with the same
