@@ -94,6 +94,38 @@ TEST_CASE("A test chooses the emulated devices") {
       {"no usable GPU", "emulator"});
 }
 
+TEST_CASE("An emulated device answers for every attribute, as its properties do") {
+  const auto attribute = [](int which) {
+    int value = 0;
+    gs::check(cudaDeviceGetAttribute(&value, static_cast<cudaDeviceAttr>(which), 0));
+    return value;
+  };
+  for (int which = 1; which < cudaDevAttrMax; ++which) CHECK_NOTHROW(attribute(which));
+  test::check_mentions(test::message_of<gs::cuda_error>([&] { attribute(cudaDevAttrMax); }),
+                       {"cudaErrorInvalidValue", "there is no attribute"});
+
+  cudaDeviceProp gpu{};
+  gs::check(cudaGetDeviceProperties(&gpu, 0));
+  CHECK(gpu.major * 10 + gpu.minor == 80);
+  CHECK(gpu.cooperativeLaunch == 1);
+  CHECK(gpu.clusterLaunch == 0);
+  CHECK(gpu.regsPerBlock == attribute(cudaDevAttrMaxRegistersPerBlock));
+  CHECK(gpu.regsPerBlock >= 32 * gpu.maxThreadsPerBlock);
+  CHECK(gpu.l2CacheSize == attribute(cudaDevAttrL2CacheSize));
+  CHECK(gpu.l2CacheSize > gpu.persistingL2CacheMaxSize);
+  CHECK(gpu.maxTexture2D[1] == attribute(cudaDevAttrMaxTexture2DHeight));
+  CHECK(gpu.memPitch == static_cast<std::size_t>(attribute(cudaDevAttrMaxPitch)));
+  CHECK(gpu.sharedMemPerBlockOptin + gpu.reservedSharedMemPerBlock <=
+        gpu.sharedMemPerMultiprocessor);
+  CHECK(attribute(cudaDevAttrClockRate) > 0);
+}
+
+TEST_CASE("The emulator names the errors that programs test for") {
+  CHECK(std::string(cudaGetErrorName(cudaErrorInvalidSymbol)) == "cudaErrorInvalidSymbol");
+  CHECK(std::string(cudaGetErrorString(cudaErrorCooperativeLaunchTooLarge)) ==
+        "cudaErrorCooperativeLaunchTooLarge");
+}
+
 TEST_CASE("A test makes the n-th call fail") {
   void* memory = nullptr;
   int device = 0;

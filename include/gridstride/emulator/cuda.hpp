@@ -12,6 +12,7 @@
 #include <gridstride/emulator/copy_api.hpp>
 #include <gridstride/emulator/detail/async_copy.hpp>
 #include <gridstride/emulator/device_api.hpp>
+#include <gridstride/emulator/error_api.hpp>
 #include <gridstride/emulator/float16.hpp>
 #include <gridstride/emulator/graph_api.hpp>
 #include <gridstride/emulator/launch_api.hpp>
