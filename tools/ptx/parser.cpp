@@ -16,7 +16,9 @@ bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
 bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
 
 term integer(std::uint64_t value) { return {.is = form::integer, .value = value}; }
-term real(double value) { return {.is = form::f64, .value = std::bit_cast<std::uint64_t>(value)}; }
+term real(double value) {
+  return {.is = form::double_real, .value = std::bit_cast<std::uint64_t>(value)};
+}
 
 template <class... Terms>
 term compound(form is, Terms... parts) {
@@ -27,8 +29,8 @@ term compound(form is, Terms... parts) {
 
 term negated(term x) {
   if (x.is == form::integer) x.value = 0 - x.value;
-  else if (x.is == form::f32) x.value ^= std::uint64_t{1} << 31;
-  else if (x.is == form::f64) x.value ^= std::uint64_t{1} << 63;
+  else if (x.is == form::single_real) x.value ^= std::uint64_t{1} << 31;
+  else if (x.is == form::double_real) x.value ^= std::uint64_t{1} << 63;
   else return compound(form::minus, std::move(x));
   return x;
 }
@@ -210,9 +212,9 @@ class parser {
     if (at_argument()) return {.name = word()};  // an "n" operand supplies more digits
 
     if (radix == 'f' && literal.size() == 10)
-      return {.is = form::f32, .value = digits(literal, 2, 16)};
+      return {.is = form::single_real, .value = digits(literal, 2, 16)};
     if (radix == 'd' && literal.size() == 18)
-      return {.is = form::f64, .value = digits(literal, 2, 16)};
+      return {.is = form::double_real, .value = digits(literal, 2, 16)};
     if (radix != 'x' && literal.find_first_of(".eE") != std::string_view::npos) {
       double value = 0;
       const char* const end = literal.data() + literal.size();

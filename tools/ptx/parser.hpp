@@ -20,11 +20,11 @@ struct term {
     argument,  // `%2`, with 2 as the `value`
     name,      // a register, a label, a variable or the sink `_`
     integer,
-    f32,      // `0f3f800000`, with its bits as the `value`
-    f64,      // any other floating-point literal, likewise
-    vector,   // `{a, b}`
-    address,  // `[a]`, or `[a, b]` for a texture
-    pair,     // `a|p`
+    single_real,  // `0f3f800000`, with its bits as the `value`
+    double_real,  // any other floating-point literal, likewise
+    vector,       // `{a, b}`
+    address,      // `[a]`, or `[a, b]` for a texture
+    pair,         // `a|p`
     logical_not,
     minus,
     sum,    // `a + 4`, or `a - 4` as `a + -4`
