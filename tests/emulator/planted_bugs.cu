@@ -83,6 +83,7 @@ __global__ void different_barriers(int* out, bool bug) {
 __global__ void wrong_mask(int* out, bool bug) {
   mine(out) = 7;
   if (threadIdx.x < 16) mine(out) = __shfl_xor_sync(bug ? ~0U : 0xffff, 7, 1);
+  __syncthreads();
 }
 
 __global__ void global_overflow(int* out, bool bug) { (&mine(out))[bug ? 1 : 0] = 7; }

@@ -16,7 +16,7 @@ template <std::size_t Bytes>
   requires(Bytes == 4 || Bytes == 8 || Bytes == 16)
 __device__ __forceinline__ void copy_async(void* shared, const void* global, bool wanted) {
 #if defined(GRIDSTRIDE_EMULATE)
-  if (wanted) emulator::start_copy(shared, global, Bytes, Bytes);
+  if (wanted) emulator::this_thread::start_copy(shared, global, Bytes, Bytes);
 #elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if constexpr (Bytes == 16) {  // the only size that may bypass L1
     asm volatile(
@@ -42,7 +42,7 @@ template <std::size_t Bytes>
   requires(Bytes == 4 || Bytes == 8 || Bytes == 16)
 __device__ __forceinline__ void copy_async_padded(void* shared, const void* global, int count) {
 #ifdef GRIDSTRIDE_EMULATE
-  emulator::start_copy(shared, global, Bytes, static_cast<std::size_t>(count));
+  emulator::this_thread::start_copy(shared, global, Bytes, static_cast<std::size_t>(count));
 #else
   if constexpr (Bytes == 16) {
     asm volatile(
@@ -72,7 +72,7 @@ __device__ __forceinline__ void prefetch_range([[maybe_unused]] const void* glob
 /// Makes a group of the copies that this thread has started since the last group.
 __device__ __forceinline__ void commit_copies() {
 #if defined(GRIDSTRIDE_EMULATE)
-  emulator::commit_copies();
+  emulator::this_thread::commit_copies();
 #elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");
 #endif
@@ -82,7 +82,7 @@ __device__ __forceinline__ void commit_copies() {
 template <int Pending>
 __device__ __forceinline__ void wait_copies() {
 #if defined(GRIDSTRIDE_EMULATE)
-  emulator::wait_copies(Pending);
+  emulator::this_thread::wait_copies(Pending);
 #elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 #endif

@@ -37,7 +37,7 @@ __host__ __device__ inline bool is_aligned(const void* address, std::size_t byte
 template <space Space, std::size_t Bytes>
 __device__ __forceinline__ void load(void* to, const void* from) {
 #ifdef GRIDSTRIDE_EMULATE
-  emulator::require_aligned(from, Bytes);
+  emulator::this_thread::require_aligned(from, Bytes);
   memcpy(to, from, Bytes);
 #else
   word<Bytes> w;
@@ -66,7 +66,7 @@ __device__ __forceinline__ void load(void* to, const void* from) {
 template <space Space, std::size_t Bytes>
 __device__ __forceinline__ void store(void* to, const void* from) {
 #ifdef GRIDSTRIDE_EMULATE
-  emulator::require_aligned(to, Bytes);
+  emulator::this_thread::require_aligned(to, Bytes);
   memcpy(to, from, Bytes);
 #else
   word<Bytes> w;
@@ -102,7 +102,7 @@ inline constexpr std::size_t dynamic_shared_alignment = 16;
 
 __device__ __forceinline__ void* dynamic_shared_memory() {
 #ifdef GRIDSTRIDE_EMULATE
-  return emulator::block::current().dynamic_shared();
+  return emulator::this_thread::dynamic_shared();
 #else
   extern __shared__ __align__(dynamic_shared_alignment) unsigned char gridstride_dynamic_shared[];
   return gridstride_dynamic_shared;

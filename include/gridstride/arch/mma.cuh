@@ -22,11 +22,11 @@ namespace gridstride::detail::arch {
 template <bool Transpose>
 __device__ __forceinline__ void ldmatrix(std::uint32_t (&to)[4], const void* row) {
 #ifdef GRIDSTRIDE_EMULATE
-  emulator::require_aligned(row, 16);
-  const auto& rows = emulator::block::current().warp_gather("ldmatrix", ~0U,
-                                                            reinterpret_cast<std::uintptr_t>(row));
-  const auto g = static_cast<std::size_t>(emulator::lane() / 4);
-  const auto t = static_cast<std::size_t>(emulator::lane() % 4);
+  emulator::this_thread::require_aligned(row, 16);
+  const auto& rows =
+      emulator::this_thread::warp_gather("ldmatrix", ~0U, reinterpret_cast<std::uintptr_t>(row));
+  const auto g = static_cast<std::size_t>(emulator::this_thread::lane() / 4);
+  const auto t = static_cast<std::size_t>(emulator::this_thread::lane() % 4);
   for (std::size_t q = 0; q < 4; ++q) {
     const auto word = [&](std::size_t r, std::size_t c) -> std::uint32_t {
       return from_bytes<std::uint16_t>(reinterpret_cast<const std::byte*>(rows[8 * q + r]) + 2 * c);
@@ -65,7 +65,7 @@ __device__ __forceinline__ Bits round_to_tf32(Bits x) {
 template <class T>
 void model_mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0, std::uint32_t b1) {
   const auto gather = [](std::uint32_t low_k, std::uint32_t high_k) {
-    return emulator::block::current().warp_gather("mma", ~0U, std::uint64_t{high_k} << 32 | low_k);
+    return emulator::this_thread::warp_gather("mma", ~0U, std::uint64_t{high_k} << 32 | low_k);
   };
   const emulator::lane_values rows[] = {gather(a[0], a[2]), gather(a[1], a[3])};
   const emulator::lane_values cols = gather(b0, b1);
@@ -84,8 +84,8 @@ void model_mma(std::uint32_t* d, const std::uint32_t (&a)[4], std::uint32_t b0, 
   double x[2][depth];
   double y[2][depth];
   for (int i = 0; i < 2; ++i) {
-    decode(rows[i], emulator::lane() / 4, x[i]);
-    decode(cols, emulator::lane() % 4 * 2 + i, y[i]);
+    decode(rows[i], emulator::this_thread::lane() / 4, x[i]);
+    decode(cols, emulator::this_thread::lane() % 4 * 2 + i, y[i]);
   }
   for (int i = 0; i < 4; ++i) {
     double sum = 0;

@@ -17,11 +17,11 @@ template <std::same_as<double> Real>
 __device__ __forceinline__ void mma_fp64(Real* d, Real a0, Real a1, Real b) {
 #if defined(GRIDSTRIDE_EMULATE)
   const auto gather = [](double x) {
-    return emulator::block::current().warp_gather("mma", ~0U, from_bytes<std::uint64_t>(&x));
+    return emulator::this_thread::warp_gather("mma", ~0U, from_bytes<std::uint64_t>(&x));
   };
   const emulator::lane_values rows[] = {gather(a0), gather(a1)};
   const emulator::lane_values cols = gather(b);
-  const auto lane = static_cast<std::size_t>(emulator::lane());
+  const auto lane = static_cast<std::size_t>(emulator::this_thread::lane());
   for (std::size_t i = 0; i < 4; ++i) {
     for (std::size_t k = 0; k < 4; ++k) {
       d[i] = fma(from_bytes<double>(&rows[i / 2][lane / 4 * 4 + k]),

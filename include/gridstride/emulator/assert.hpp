@@ -1,13 +1,11 @@
 // `assert` and `__trap` in a kernel end the launch, not the program.
 #pragma once
 
-#include <gridstride/emulator/detail/block.hpp>
+#include <gridstride/emulator/detail/this_thread.hpp>
 
 #include <cassert>
-#include <string>
-#include <utility>
 
-[[noreturn]] inline void __trap() { gridstride::detail::emulator::block::current().fail("__trap"); }
+[[noreturn]] inline void __trap() { gridstride::detail::emulator::this_thread::fail("__trap"); }
 
 #ifdef __GLIBC__
 // NOLINTNEXTLINE(readability-redundant-declaration): <cassert> omits it under NDEBUG
@@ -17,10 +15,8 @@ extern "C" void __assert_fail(const char*, const char*, unsigned, const char*) n
 extern "C" __attribute__((noreturn)) inline void gridstride_assert_fail(
     const char* condition, const char* file, unsigned line, const char* function) noexcept {
   using namespace gridstride::detail::emulator;
-  if (running_block == nullptr) __assert_fail(condition, file, line, function);
-  std::string reason = file;
-  reason += ":" + std::to_string(line) + ": " + function + ": assertion `" + condition + "` failed";
-  running_block->fail(std::move(reason), cudaErrorAssert);
+  if (!this_thread::is_on_device()) __assert_fail(condition, file, line, function);
+  this_thread::fail_assertion(condition, {file, static_cast<int>(line)}, function);
 }
 
 // What `assert` calls, however often <cassert> is included again.

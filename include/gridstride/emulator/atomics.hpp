@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridstride/emulator/collectives.hpp>
-#include <gridstride/emulator/detail/block.hpp>
+#include <gridstride/emulator/detail/this_thread.hpp>
 
 #include <cstdint>
 #include <cstring>
@@ -16,12 +16,11 @@ namespace gridstride::detail::emulator {
 /// It publishes earlier writes only once the block has made a fence, so ThreadSanitizer reports a
 /// fence that is missing.
 template <class T, class F>
-T atomic_update(T* address, const T& operand, F update) {
+T atomic_update(T* address, const T& operand, scope reach, F update) {
   using word = std::conditional_t<sizeof(T) == 2, std::uint16_t,
                                   std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
   static_assert(sizeof(T) == sizeof(word), "an atomic has 2, 4 or 8 bytes");
-  require_aligned(address, sizeof(T));
-  block& owner = block::current();
+  const bool publishes = this_thread::begin_atomic(address, sizeof(T), reach);
   auto* const cell = reinterpret_cast<word*>(address);
   word seen = __atomic_load_n(cell, __ATOMIC_RELAXED);
   word next = 0;
@@ -29,12 +28,11 @@ T atomic_update(T* address, const T& operand, F update) {
   do {
     std::memcpy(static_cast<void*>(&old), &seen, sizeof(T));
     next = static_cast<word>(bits_of<T>(update(old)));
-  } while (owner.has_fenced() ? !__atomic_compare_exchange_n(cell, &seen, next, false,
-                                                             __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)
-                              : !__atomic_compare_exchange_n(cell, &seen, next, false,
-                                                             __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
-  owner.note_atomic(seen != next);
-  if (seen == next) owner.poll(reinterpret_cast<std::uintptr_t>(address), bits_of(operand));
+  } while (publishes ? !__atomic_compare_exchange_n(cell, &seen, next, false, __ATOMIC_ACQ_REL,
+                                                    __ATOMIC_RELAXED)
+                     : !__atomic_compare_exchange_n(cell, &seen, next, false, __ATOMIC_ACQUIRE,
+                                                    __ATOMIC_RELAXED));
+  this_thread::end_atomic(address, bits_of(operand), seen != next);
   return old;
 }
 
@@ -46,18 +44,24 @@ T atomic_sum(T a, T b) {
   else return __hadd2(a, b);
 }
 
+template <class T>
+T compare_and_swap(T* address, T expected, T value, scope reach) {
+  return atomic_update(address, value, reach,
+                       [&](T old) -> T { return old == expected ? value : old; });
+}
+
 namespace builtins {
 
-// Every scope is that of the system here.
-#define GRIDSTRIDE_DETAIL_SCOPED_ATOMIC(name, result)                                            \
-  template <class T>                                                                             \
-  T name(T* address, std::type_identity_t<T> value) {                                            \
-    return atomic_update(address, value, [&]([[maybe_unused]] T old) -> T { return (result); }); \
+#define GRIDSTRIDE_DETAIL_SCOPED_ATOMIC(name, reach, result)                     \
+  template <class T>                                                             \
+  T name(T* address, exactly<T> value) {                                         \
+    return atomic_update(address, value, scope::reach,                           \
+                         [&]([[maybe_unused]] T old) -> T { return (result); }); \
   }
-#define GRIDSTRIDE_DETAIL_ATOMIC(name, result)          \
-  GRIDSTRIDE_DETAIL_SCOPED_ATOMIC(name, result)         \
-  GRIDSTRIDE_DETAIL_SCOPED_ATOMIC(name##_block, result) \
-  GRIDSTRIDE_DETAIL_SCOPED_ATOMIC(name##_system, result)
+#define GRIDSTRIDE_DETAIL_ATOMIC(name, result)                 \
+  GRIDSTRIDE_DETAIL_SCOPED_ATOMIC(name, device, result)        \
+  GRIDSTRIDE_DETAIL_SCOPED_ATOMIC(name##_block, block, result) \
+  GRIDSTRIDE_DETAIL_SCOPED_ATOMIC(name##_system, device, result)
 
 GRIDSTRIDE_DETAIL_ATOMIC(atomicAdd, atomic_sum(old, value))
 GRIDSTRIDE_DETAIL_ATOMIC(atomicSub, wrapping_add(wrapping_add<T>(old, ~value), T{1}))
@@ -74,32 +78,25 @@ GRIDSTRIDE_DETAIL_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 #undef GRIDSTRIDE_DETAIL_SCOPED_ATOMIC
 
 template <class T>
-T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
-  return atomic_update(address, value, [&](T old) -> T { return old == expected ? value : old; });
+T atomicCAS(T* address, exactly<T> expected, exactly<T> value) {
+  return compare_and_swap(address, expected, value, scope::device);
 }
 
 template <class T>
-T atomicCAS_block(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
-  return atomicCAS(address, expected, value);
+T atomicCAS_block(T* address, exactly<T> expected, exactly<T> value) {
+  return compare_and_swap(address, expected, value, scope::block);
 }
 
 template <class T>
-T atomicCAS_system(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
+T atomicCAS_system(T* address, exactly<T> expected, exactly<T> value) {
   return atomicCAS(address, expected, value);
 }
 
-inline void __threadfence() {
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  block::current().note_fence();
-}
-inline void __threadfence_block() { __threadfence(); }
-inline void __threadfence_system() { __threadfence(); }
+inline void __threadfence() { this_thread::fence(scope::device); }
+inline void __threadfence_block() { this_thread::fence(scope::block); }
+inline void __threadfence_system() { this_thread::fence(scope::device); }
 
-inline void __nanosleep(unsigned /*nanoseconds*/) {
-  block& owner = block::current();
-  const auto [address, operand] = owner.self().last_poll;
-  owner.poll(address, operand);
-}
+inline void __nanosleep(unsigned /*nanoseconds*/) { this_thread::sleep(); }
 
 }  // namespace builtins
 }  // namespace gridstride::detail::emulator

@@ -1,17 +1,13 @@
 // CUDA's barriers and warp operations. The last parameter of each is the line that calls it.
 #pragma once
 
-#include <gridstride/emulator/detail/block.hpp>
+#include <gridstride/emulator/detail/this_thread.hpp>
 
 #include <cstdint>
 #include <cstring>
-#include <string>
 #include <type_traits>
-#include <utility>
 
 namespace gridstride::detail::emulator {
-
-inline int lane() { return block::current().lane(); }
 
 template <class T>
 std::uint64_t bits_of(const T& value) {
@@ -25,13 +21,10 @@ std::uint64_t bits_of(const T& value) {
 /// read gives a pattern that no test expects.
 template <class T>
 T shuffle(const char* operation, unsigned mask, T value, int source, int width, site where) {
-  block& owner = block::current();
-  if (width < 1 || width > warpSize || (width & (width - 1)) != 0) {
-    std::string reason = operation;
-    owner.fail(std::move(reason += ": the width must be a power of two up to 32"));
-  }
-  const lane_values& values = owner.warp_gather(operation, mask, bits_of(value), where);
-  const bool took_part = (owner.self().mask >> source & 1U) != 0;
+  if (width < 1 || width > warpSize || (width & (width - 1)) != 0)
+    this_thread::fail("a shuffle's width must be a power of two up to 32");
+  const lane_values& values = this_thread::warp_gather(operation, mask, bits_of(value), where);
+  const bool took_part = (values.lanes >> source & 1U) != 0;
   const std::uint64_t bits =
       took_part ? values[static_cast<std::size_t>(source)] : 0xdbdbdbdbdbdbdbdbU;
   std::memcpy(static_cast<void*>(&value), &bits, sizeof(T));
@@ -39,21 +32,17 @@ T shuffle(const char* operation, unsigned mask, T value, int source, int width, 
 }
 
 /// The lanes that passed `wanted`.
-inline unsigned lanes_with(std::uint64_t wanted, const char* operation, unsigned mask,
-                           std::uint64_t mine, site where) {
-  block& owner = block::current();
-  const lane_values& values = owner.warp_gather(operation, mask, mine, where);
+inline unsigned lanes_with(std::uint64_t wanted, const lane_values& values) {
   unsigned found = 0;
-  for (unsigned i = 0; i < values.size(); ++i) found |= (values[i] == wanted ? 1U : 0U) << i;
-  return found & owner.self().mask;
+  for (unsigned i = 0; i < warpSize; ++i) found |= (values[i] == wanted ? 1U : 0U) << i;
+  return found & values.lanes;
 }
 
 template <class T, class Op>
 T fold_lanes(const char* operation, unsigned mask, T value, site where, Op op) {
   static_assert(std::is_integral_v<T> && sizeof(T) == 4, "warps reduce int and unsigned only");
-  block& owner = block::current();
-  const lane_values& values = owner.warp_gather(operation, mask, bits_of(value), where);
-  for (unsigned rest = owner.self().mask & ~owner.self().lane_bit(); rest != 0; rest &= rest - 1)
+  const lane_values& values = this_thread::warp_gather(operation, mask, bits_of(value), where);
+  for (unsigned rest = values.lanes & ~(1U << this_thread::lane()); rest != 0; rest &= rest - 1)
     value = op(value, static_cast<T>(values[static_cast<std::size_t>(__builtin_ctz(rest))]));
   return value;
 }
@@ -67,27 +56,25 @@ T wrapping_add(T a, T b) {
 
 namespace builtins {
 
-inline void __syncthreads(site where = {}) {
-  block::current().barrier("__syncthreads", false, where);
-}
+inline void __syncthreads(site where = {}) { this_thread::barrier("__syncthreads", false, where); }
 
 inline int __syncthreads_count(int predicate, site where = {}) {
-  return block::current().barrier("__syncthreads_count", predicate != 0, where);
+  return this_thread::barrier("__syncthreads_count", predicate != 0, where);
 }
 
 inline int __syncthreads_or(int predicate, site where = {}) {
-  return block::current().barrier("__syncthreads_or", predicate != 0, where) != 0 ? 1 : 0;
+  return this_thread::barrier("__syncthreads_or", predicate != 0, where) != 0 ? 1 : 0;
 }
 
 inline int __syncthreads_and(int predicate, site where = {}) {
-  return block::current().barrier("__syncthreads_and", predicate == 0, where) == 0 ? 1 : 0;
+  return this_thread::barrier("__syncthreads_and", predicate == 0, where) == 0 ? 1 : 0;
 }
 
 inline void __syncwarp(unsigned mask = ~0U, site where = {}) {
-  block::current().warp_barrier(mask, where);
+  this_thread::warp_barrier(mask, where);
 }
 
-inline unsigned __activemask(site where = {}) { return block::current().active_mask(where); }
+inline unsigned __activemask(site where = {}) { return this_thread::active_mask(where); }
 
 // A shuffle promotes a small integer, as CUDA's overloads do.
 template <class T>
@@ -96,14 +83,14 @@ using shuffled_t = std::conditional_t<std::is_integral_v<T> && sizeof(T) < sizeo
 template <class T>
 shuffled_t<T> __shfl_sync(unsigned mask, T value, int source, int width = warpSize,
                           site where = {}) {
-  const int from = (lane() & -width) | (source & (width - 1));
+  const int from = (this_thread::lane() & -width) | (source & (width - 1));
   return shuffle<shuffled_t<T>>("__shfl_sync", mask, value, from, width, where);
 }
 
 template <class T>
 shuffled_t<T> __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = warpSize,
                              site where = {}) {
-  const int me = lane();
+  const int me = this_thread::lane();
   const int from = me - static_cast<int>(delta % warpSize);
   return shuffle<shuffled_t<T>>("__shfl_up_sync", mask, value, from >= (me & -width) ? from : me,
                                 width, where);
@@ -112,7 +99,7 @@ shuffled_t<T> __shfl_up_sync(unsigned mask, T value, unsigned delta, int width =
 template <class T>
 shuffled_t<T> __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = warpSize,
                                site where = {}) {
-  const int me = lane();
+  const int me = this_thread::lane();
   const int from = me + static_cast<int>(delta % warpSize);
   return shuffle<shuffled_t<T>>("__shfl_down_sync", mask, value,
                                 from < (me & -width) + width ? from : me, width, where);
@@ -121,34 +108,43 @@ shuffled_t<T> __shfl_down_sync(unsigned mask, T value, unsigned delta, int width
 template <class T>
 shuffled_t<T> __shfl_xor_sync(unsigned mask, T value, int lane_mask, int width = warpSize,
                               site where = {}) {
-  const int me = lane();
+  const int me = this_thread::lane();
   const int from = me ^ (lane_mask & (warpSize - 1));
   return shuffle<shuffled_t<T>>("__shfl_xor_sync", mask, value,
                                 from < (me & -width) + width ? from : me, width, where);
 }
 
 inline unsigned __ballot_sync(unsigned mask, int predicate, site where = {}) {
-  return lanes_with(1, "__ballot_sync", mask, predicate != 0 ? 1 : 0, where);
+  return lanes_with(1,
+                    this_thread::warp_gather("__ballot_sync", mask, predicate != 0 ? 1 : 0, where));
 }
 
 inline int __any_sync(unsigned mask, int predicate, site where = {}) {
-  return lanes_with(1, "__any_sync", mask, predicate != 0 ? 1 : 0, where) != 0 ? 1 : 0;
+  return lanes_with(
+             1, this_thread::warp_gather("__any_sync", mask, predicate != 0 ? 1 : 0, where)) != 0
+             ? 1
+             : 0;
 }
 
 inline int __all_sync(unsigned mask, int predicate, site where = {}) {
-  return lanes_with(0, "__all_sync", mask, predicate != 0 ? 1 : 0, where) == 0 ? 1 : 0;
+  return lanes_with(
+             0, this_thread::warp_gather("__all_sync", mask, predicate != 0 ? 1 : 0, where)) == 0
+             ? 1
+             : 0;
 }
 
 template <class T>
 unsigned __match_any_sync(unsigned mask, T value, site where = {}) {
-  return lanes_with(bits_of(value), "__match_any_sync", mask, bits_of(value), where);
+  return lanes_with(bits_of(value),
+                    this_thread::warp_gather("__match_any_sync", mask, bits_of(value), where));
 }
 
 template <class T>
 unsigned __match_all_sync(unsigned mask, T value, int* all_agree, site where = {}) {
-  const unsigned same = lanes_with(bits_of(value), "__match_all_sync", mask, bits_of(value), where);
-  *all_agree = same == block::current().self().mask ? 1 : 0;
-  return *all_agree != 0 ? same : 0;
+  const lane_values& values =
+      this_thread::warp_gather("__match_all_sync", mask, bits_of(value), where);
+  *all_agree = lanes_with(bits_of(value), values) == values.lanes ? 1 : 0;
+  return *all_agree != 0 ? values.lanes : 0;
 }
 
 #define GRIDSTRIDE_DETAIL_WARP_FOLD(name, result)                                         \

@@ -10,7 +10,6 @@
 #include <gridstride/emulator/collectives.hpp>
 #include <gridstride/emulator/control.hpp>
 #include <gridstride/emulator/copy_api.hpp>
-#include <gridstride/emulator/detail/async_copy.hpp>
 #include <gridstride/emulator/device_api.hpp>
 #include <gridstride/emulator/error_api.hpp>
 #include <gridstride/emulator/float16.hpp>

@@ -35,8 +35,10 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaDeviceSynchronize() {
   return serve(__func__, [] { require_no_capture(true); });
 }
 
-/// Programs call this as they end. It frees nothing.
+/// Programs call this as they end, or after a fault. It frees nothing.
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaDeviceReset() {
+  the<context_fault>().clear();
+  errors.last = cudaSuccess;
   return serve(__func__, [] { require_no_capture(true); });
 }
 

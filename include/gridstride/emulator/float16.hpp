@@ -3,10 +3,10 @@
 // and where the toolkit does define a name, its function wins.
 #pragma once
 
+#include <gridstride/emulator/detail/device_types.hpp>
 #include <gridstride/emulator/rounding.hpp>
 
 #include <cmath>
-#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -19,24 +19,26 @@ struct __nv_bfloat162;
 namespace gridstride::detail::numerics {
 
 template <class T>
-concept float16 = std::same_as<T, __half> || std::same_as<T, __nv_bfloat16>;
+using if_float16 =
+    std::enable_if_t<std::is_same_v<T, __half> || std::is_same_v<T, __nv_bfloat16>, int>;
 
 template <class T>
-concept float16_pair = std::same_as<T, __half2> || std::same_as<T, __nv_bfloat162>;
+using if_float16_pair =
+    std::enable_if_t<std::is_same_v<T, __half2> || std::is_same_v<T, __nv_bfloat162>, int>;
 
 /// Not a cast, which a program may have switched off (PyTorch does).
-template <float16 H>
+template <class H>
 float to_float(H x) {
-  if constexpr (std::same_as<H, __half>) return __half2float(x);
+  if constexpr (std::is_same_v<H, __half>) return __half2float(x);
   else return __bfloat162float(x);
 }
 
 /// Rounds once. Overflow gives infinity in every mode: only integers are rounded in a direction,
 /// and only to bfloat16, which holds the largest.
-template <float16 H, class Real>
+template <class H, class Real>
 H to_float16(rounding mode, Real x) {
-  constexpr int fraction_bits = std::same_as<H, __half> ? 10 : 7;
-  constexpr int bias = std::same_as<H, __half> ? 15 : 127;
+  constexpr int fraction_bits = std::is_same_v<H, __half> ? 10 : 7;
+  constexpr int bias = std::is_same_v<H, __half> ? 15 : 127;
   int bits = std::signbit(x) ? 0x8000 : 0;
   if (std::isnan(x)) {
     bits = 0x7fff;
@@ -54,13 +56,13 @@ H to_float16(rounding mode, Real x) {
   return result;
 }
 
-template <float16 H>
+template <class H>
 H nearest(double x) {
   return to_float16<H>(rounding::rn, x);
 }
 
 /// A double that rounds to 16 bits as the exact a * b + c does.
-template <float16 H>
+template <class H>
 double fused(H a, H b, H c) {
   const double product = double{to_float(a)} * to_float(b);  // exact
   const double addend = to_float(c);
@@ -72,15 +74,15 @@ double fused(H a, H b, H c) {
 }  // namespace gridstride::detail::numerics
 
 // Defines `scalar` and `pair`, which round `value`, an expression in the double `x`.
-#define GRIDSTRIDE_DETAIL_UNARY(scalar, pair, value)            \
-  template <gridstride::detail::numerics::float16 H>            \
-  H scalar(H a) {                                               \
-    const double x = gridstride::detail::numerics::to_float(a); \
-    return gridstride::detail::numerics::nearest<H>(value);     \
-  }                                                             \
-  template <gridstride::detail::numerics::float16_pair Pair>    \
-  Pair pair(Pair a) {                                           \
-    return {scalar(a.x), scalar(a.y)};                          \
+#define GRIDSTRIDE_DETAIL_UNARY(scalar, pair, value)                             \
+  template <class H, gridstride::detail::numerics::if_float16<H> = 0>            \
+  H scalar(H a) {                                                                \
+    const double x = gridstride::detail::numerics::to_float(a);                  \
+    return gridstride::detail::numerics::nearest<H>(value);                      \
+  }                                                                              \
+  template <class Pair, gridstride::detail::numerics::if_float16_pair<Pair> = 0> \
+  Pair pair(Pair a) {                                                            \
+    return {scalar(a.x), scalar(a.y)};                                           \
   }
 GRIDSTRIDE_DETAIL_UNARY(htrunc, h2trunc, std::trunc(x))
 GRIDSTRIDE_DETAIL_UNARY(hceil, h2ceil, std::ceil(x))
@@ -102,15 +104,17 @@ GRIDSTRIDE_DETAIL_UNARY(htanh_approx, h2tanh_approx, std::tanh(x))
 #undef GRIDSTRIDE_DETAIL_UNARY
 
 // Likewise, with a * b + c as `x`.
-#define GRIDSTRIDE_DETAIL_FMA(scalar, pair, value)                                \
-  template <gridstride::detail::numerics::float16 H>                              \
-  H scalar(H a, std::type_identity_t<H> b, std::type_identity_t<H> c) {           \
-    const double x = gridstride::detail::numerics::fused(a, b, c);                \
-    return gridstride::detail::numerics::nearest<H>(value);                       \
-  }                                                                               \
-  template <gridstride::detail::numerics::float16_pair Pair>                      \
-  Pair pair(Pair a, std::type_identity_t<Pair> b, std::type_identity_t<Pair> c) { \
-    return {scalar(a.x, b.x, c.x), scalar(a.y, b.y, c.y)};                        \
+#define GRIDSTRIDE_DETAIL_FMA(scalar, pair, value)                               \
+  template <class H, gridstride::detail::numerics::if_float16<H> = 0>            \
+  H scalar(H a, gridstride::detail::emulator::exactly<H> b,                      \
+           gridstride::detail::emulator::exactly<H> c) {                         \
+    const double x = gridstride::detail::numerics::fused(a, b, c);               \
+    return gridstride::detail::numerics::nearest<H>(value);                      \
+  }                                                                              \
+  template <class Pair, gridstride::detail::numerics::if_float16_pair<Pair> = 0> \
+  Pair pair(Pair a, gridstride::detail::emulator::exactly<Pair> b,               \
+            gridstride::detail::emulator::exactly<Pair> c) {                     \
+    return {scalar(a.x, b.x, c.x), scalar(a.y, b.y, c.y)};                       \
   }
 GRIDSTRIDE_DETAIL_FMA(__hfma, __hfma2, x)
 GRIDSTRIDE_DETAIL_FMA(__hfma_sat, __hfma2_sat, x > 0 ? std::fmin(x, 1.0) : 0.0)  // NaN gives 0
@@ -118,8 +122,9 @@ GRIDSTRIDE_DETAIL_FMA(__hfma_relu, __hfma2_relu, x <= 0 ? 0.0 : x)              
 #undef GRIDSTRIDE_DETAIL_FMA
 
 /// a * b + c on complex numbers, in the order that CUDA documents.
-template <gridstride::detail::numerics::float16_pair Pair>
-Pair __hcmadd(Pair a, std::type_identity_t<Pair> b, std::type_identity_t<Pair> c) {
+template <class Pair, gridstride::detail::numerics::if_float16_pair<Pair> = 0>
+Pair __hcmadd(Pair a, gridstride::detail::emulator::exactly<Pair> b,
+              gridstride::detail::emulator::exactly<Pair> c) {
   return {__hfma(__hneg(a.y), b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y))};
 }
 
@@ -127,10 +132,10 @@ Pair __hcmadd(Pair a, std::type_identity_t<Pair> b, std::type_identity_t<Pair> c
 // clang-format off
 #define GRIDSTRIDE_DETAIL_CASTS(name, Integer)                                                 \
   GRIDSTRIDE_DETAIL_EACH_MODE(template <class H = __half> Integer __half2##name,               \
-                              (std::type_identity_t<H> x),                                     \
+                              (gridstride::detail::emulator::exactly<H> x),                                     \
                               to_integer<Integer>(mode, __half2float(x)))                      \
   GRIDSTRIDE_DETAIL_EACH_MODE(template <class H = __nv_bfloat16> Integer __bfloat162##name,    \
-                              (std::type_identity_t<H> x),                                     \
+                              (gridstride::detail::emulator::exactly<H> x),                                     \
                               to_integer<Integer>(mode, __bfloat162float(x)))                  \
   GRIDSTRIDE_DETAIL_EACH_MODE(template <class H = __nv_bfloat16> H __##name##2bfloat16,        \
                               (Integer x), to_float16<H>(mode, static_cast<long double>(x)))

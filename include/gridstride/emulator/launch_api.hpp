@@ -29,13 +29,8 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaFuncSetAttribute(const void* func,
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     int* numBlocks, const void* /*func*/, int blockSize, size_t dynamicSMemSize,
     unsigned /*flags*/) {
-  return serve(__func__, [&] {
-    if (blockSize < 1) misuse("a block has at least one thread");
-    const auto by_threads = static_cast<size_t>(max_resident_threads / blockSize);
-    const size_t by_memory = static_cast<size_t>(model_of(current_device).shared_bytes) /
-                             (dynamicSMemSize == 0 ? 1 : dynamicSMemSize);
-    result(numBlocks) = static_cast<int>(by_memory < by_threads ? by_memory : by_threads);
-  });
+  return serve(__func__,
+               [&] { result(numBlocks) = blocks_per_multiprocessor(blockSize, dynamicSMemSize); });
 }
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(

@@ -1,7 +1,7 @@
 // Loads and stores with cache hints, which mean nothing on a CPU.
 #pragma once
 
-#include <type_traits>
+#include <gridstride/emulator/detail/device_types.hpp>
 
 template <class T>
 T __ldg(const T* address) {
@@ -29,18 +29,18 @@ T __ldcv(const T* address) {
 }
 
 template <class T>
-void __stwb(T* address, std::type_identity_t<T> value) {
+void __stwb(T* address, gridstride::detail::emulator::exactly<T> value) {
   *address = value;
 }
 template <class T>
-void __stcg(T* address, std::type_identity_t<T> value) {
+void __stcg(T* address, gridstride::detail::emulator::exactly<T> value) {
   *address = value;
 }
 template <class T>
-void __stcs(T* address, std::type_identity_t<T> value) {
+void __stcs(T* address, gridstride::detail::emulator::exactly<T> value) {
   *address = value;
 }
 template <class T>
-void __stwt(T* address, std::type_identity_t<T> value) {
+void __stwt(T* address, gridstride::detail::emulator::exactly<T> value) {
   *address = value;
 }

@@ -5,16 +5,15 @@
 #include <math.h>    // NOLINT(modernize-deprecated-headers)
 #include <stdlib.h>  // NOLINT(modernize-deprecated-headers)
 
-#include <concepts>
 #include <type_traits>
 
 namespace gridstride::detail::numerics {
 
 template <class T>
-concept promotable =
+inline constexpr bool is_promotable =
     std::is_arithmetic_v<T> || (std::is_enum_v<T> && std::is_convertible_v<T, int>);
 
-template <class A, class B>
+template <class A, class B, class = std::enable_if_t<is_promotable<A> && is_promotable<B>>>
 using promoted_t = decltype(+A{} + +B{});
 
 /// As on a GPU, NaN loses to any number, and -0 is less than +0.
@@ -34,15 +33,13 @@ T maximum(T x, T y) {
 
 }  // namespace gridstride::detail::numerics
 
-template <gridstride::detail::numerics::promotable A, gridstride::detail::numerics::promotable B>
-auto min(A a, B b) {
-  using common = gridstride::detail::numerics::promoted_t<A, B>;
-  return gridstride::detail::numerics::minimum(static_cast<common>(a), static_cast<common>(b));
+template <class A, class B, class Common = gridstride::detail::numerics::promoted_t<A, B>>
+Common min(A a, B b) {
+  return gridstride::detail::numerics::minimum(static_cast<Common>(a), static_cast<Common>(b));
 }
-template <gridstride::detail::numerics::promotable A, gridstride::detail::numerics::promotable B>
-auto max(A a, B b) {
-  using common = gridstride::detail::numerics::promoted_t<A, B>;
-  return gridstride::detail::numerics::maximum(static_cast<common>(a), static_cast<common>(b));
+template <class A, class B, class Common = gridstride::detail::numerics::promoted_t<A, B>>
+Common max(A a, B b) {
+  return gridstride::detail::numerics::maximum(static_cast<Common>(a), static_cast<Common>(b));
 }
 
 // After `using namespace std`, these win over std::min and std::max, which treat NaN differently.
@@ -72,8 +69,8 @@ inline unsigned long long ullmin(unsigned long long x, unsigned long long y) { r
 inline unsigned long long ullmax(unsigned long long x, unsigned long long y) { return max(x, y); }
 
 // CUDA's float overloads of GNU functions. The template leaves `exp10(2)` unambiguous.
-template <std::same_as<float> Float>
-float exp10(Float x) {
+template <class Float>
+std::enable_if_t<std::is_same_v<Float, float>, float> exp10(Float x) {
   return exp10f(x);
 }
 inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }

@@ -12,6 +12,7 @@
 
 struct CUmemPoolHandle_st {
   int device;
+  bool is_default = false;
 };
 
 namespace gridstride::detail::emulator {
@@ -172,7 +173,10 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPoo
 }
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool) {
-  return serve<role::releases>(__func__, [&] { destroy_handle(memPool, "pool"); });
+  return serve<role::releases>(__func__, [&] {
+    if (live(memPool, "pool").is_default) misuse("a device's default pool cannot be destroyed");
+    destroy_handle(memPool, "pool");
+  });
 }
 
 /// A graph's memory is allocated once, and dirtied on each launch.

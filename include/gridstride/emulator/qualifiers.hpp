@@ -40,7 +40,7 @@
 #endif
 
 // What belongs to a host thread is spaced like shared memory, so that it fills none of the gaps.
-#define GRIDSTRIDE_DETAIL_PER_THREAD inline constinit __shared__
+#define GRIDSTRIDE_DETAIL_PER_THREAD inline __shared__
 
 // A CPU gains nothing from it, and would take much longer to compile.
 #undef __forceinline__
@@ -54,7 +54,7 @@
 
 // As an attribute, it would break the standard library's own `__attribute__((__noinline__))`. As
 // nothing, it breaks `[[__gnu__::__noinline__]]`, so the headers that say that are read first.
-#if __has_include(<format>)
+#if __cplusplus >= 202002L && __has_include(<format>)
 #include <format>
 #endif
 #if __cplusplus > 202002L && __has_include(<stacktrace>)

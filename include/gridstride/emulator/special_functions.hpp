@@ -3,16 +3,15 @@
 
 #include <cmath>
 #include <initializer_list>
-#include <numbers>
 
 // Each is computed in long double, whose spare digits and range let the plain formula serve.
 namespace gridstride::detail::numerics::wide {
 
 using real = long double;
 
-inline constexpr real pi = std::numbers::pi_v<real>;
-inline constexpr real inverse_root_pi = std::numbers::inv_sqrtpi_v<real>;
-inline constexpr real root_two = std::numbers::sqrt2_v<real>;
+inline constexpr real pi = 3.141592653589793238462643383279502884L;
+inline constexpr real inverse_root_pi = 0.564189583547756286948079451560772586L;
+inline constexpr real root_two = 1.414213562373095048801688724209698079L;
 
 inline real rsqrt(real x) { return 1 / sqrtl(x); }
 inline real rcbrt(real x) { return 1 / cbrtl(x); }

@@ -1,9 +1,11 @@
 // Runs the threads of one block in turn, and decides when each may go on.
 #pragma once
 
+#include <gridstride/emulator/detail/block_barrier.hpp>
 #include <gridstride/emulator/detail/gpu_thread.hpp>
 #include <gridstride/emulator/detail/machine_state.hpp>
 #include <gridstride/emulator/detail/races.hpp>
+#include <gridstride/emulator/detail/shared_window.hpp>
 #include <gridstride/emulator/schedule.hpp>
 
 #include <array>
@@ -36,20 +38,17 @@ class launch_view {
   enum class progress { none, some_finished, launch_failed };
 
   /// Returns when it is the calling block's turn again.
-  virtual progress let_others_run() = 0;
+  virtual progress let_others_run(bool is_spinning) = 0;
 
   kernel_call call{};
+  barrier_rule barriers{};
+  void* workspace = nullptr;  // of a cooperative launch
   schedule_cursor choice;
   sync_point started;
 
  protected:
   ~launch_view() = default;
 };
-
-class block;
-
-/// The block that this host thread is running, if any.
-GRIDSTRIDE_DETAIL_PER_THREAD block* running_block = nullptr;
 
 /// Its fibers are kept from one launch to the next.
 class block {
@@ -65,9 +64,9 @@ class block {
   }
 
   /// Runs the block that `blockIdx` and `blockDim` describe. The caller is unobserved.
-  fault run(launch_view& launch, void* dynamic_shared) {
+  fault run(launch_view& launch, void* dynamic_shared, std::size_t shared_bytes) {
     launch_ = &launch;
-    dynamic_shared_ = dynamic_shared;
+    shared_.begin_block(dynamic_shared, shared_bytes);
     start_threads();
     races_.begin_block(size_, launch.started, [&](int rank) { return name_of(thread(rank)); });
     running_block = this;
@@ -87,6 +86,7 @@ class block {
                                             describe_threads()};
     }
     if (fault_) abandon_threads();
+    if (barriers_used_ > 1) reset_barriers();  // a thread may exit after `bar.arrive`
     return std::exchange(fault_, {});
   }
 
@@ -100,33 +100,32 @@ class block {
   // The rest is called by GPU threads.
 
   [[nodiscard]] gpu_thread& self() const { return *self_; }
-  [[nodiscard]] int lane() const { return self_->rank % warpSize; }
-  [[nodiscard]] void* dynamic_shared() const { return dynamic_shared_; }
+  [[nodiscard]] const launch_view& launch() const { return *launch_; }
+  shared_window& shared() { return shared_; }
 
-  /// Waits until every thread of the block is at this line. Returns how many of them passed a true
-  /// `predicate`.
-  int barrier(const char* operation, bool predicate, site where) {
+  int barrier(const char* operation, bool predicate, site where, barrier_id id) {
+    block_barrier& place = barrier_at(id);
     const unobserved inside;
-    sync_point& point = barrier_.now();
-    point.arrive();
+    sync_point& point = place.order.now();
     wait_at(status::at_barrier, operation, where);
-    if (barrier_arrivals_ == 0) barrier_site_ = where;
-    barrier_votes_ += predicate ? 1 : 0;
-    if (where == barrier_site_ && ++barrier_arrivals_ == size_) {
-      barrier_arrivals_ = 0;
-      barrier_result_ = std::exchange(barrier_votes_, 0);
-      barrier_.next_phase();
-      for (int rank = 0; rank < size_; ++rank) wake(thread(rank));
-    }
+    place.waiting.insert(self_->warp(), self_->lane_bit());
+    place.votes += predicate ? 1 : 0;
+    count_arrival(place, id, where);
     self_->stack.suspend();
     point.leave();
-    return barrier_result_;
+    return self_->votes;
   }
 
-  /// Waits until the lanes in `mask` all make this call, and returns the value that each passed.
-  /// As on a GPU, that orders no accesses to memory.
+  void arrive(barrier_id id, site where) {
+    block_barrier& place = barrier_at(id);
+    const unobserved inside;
+    // A warp arrives as one, so no lane gets a whole phase ahead of the others.
+    synchronize_lanes("bar.arrive", ~0U, 0, where);
+    count_arrival(place, id, where);
+  }
+
   const lane_values& warp_gather(const char* operation, unsigned mask, std::uint64_t value,
-                                 site where = {}) {
+                                 site where) {
     require_lane(operation, mask);
     const unobserved inside;
     synchronize_lanes(operation, mask, value, where);
@@ -134,16 +133,14 @@ class block {
   }
 
   void warp_barrier(unsigned mask, site where) {
-    require_lane("__syncwarp", mask);
+    require_lane(syncwarp, mask);
     const unobserved inside;
-    phased_barrier& place = thread(self_->rank - lane() + __builtin_ctz(mask)).warp_barrier;
-    sync_point& point = place.now();
+    sync_point& point = warp_barrier_of(self_->warp(), mask).now();
     point.arrive();
-    synchronize_lanes("__syncwarp", mask, 0, where, &place);
+    synchronize_lanes(syncwarp, mask, 0, where);
     point.leave();
   }
 
-  /// The lanes that get to this line before the warp can go no further.
   unsigned active_mask(site where) {
     const unobserved inside;
     wait_at(status::at_active_mask, "__activemask", where);
@@ -194,6 +191,8 @@ class block {
     unsigned waiting;
   };
 
+  static constexpr const char* syncwarp = "__syncwarp";
+  static constexpr int barrier_count = 16;
   static constexpr int max_idle_polls = 1 << 23;
   static constexpr int polls_per_turn = 1 << 10;
 
@@ -211,11 +210,22 @@ class block {
       } catch (...) {
         owner.record_fault("threw an exception", cudaErrorLaunchFailure);
       }
-      me.state = status::exited;
-      ++owner.exited_;
-      owner.idle_polls_ = 0;
+      owner.retire(me);
       me.stack.suspend();
     }
+  }
+
+  /// The threads that were waiting only for this one may go on.
+  void retire(gpu_thread& me) {
+    me.state = status::exited;
+    ++exited_;
+    idle_polls_ = 0;
+    live_.erase(me.warp(), me.lane_bit());
+    for_each_lane(me.warp(), warp_of(me).waiting, [&](const gpu_thread& waiter) {
+      if (waiter.state == status::at_warp_operation) release_if_complete(waiter);
+    });
+    for (unsigned rest = barriers_used_; rest != 0; rest &= rest - 1)
+      release_if_complete(barriers_[static_cast<std::size_t>(__builtin_ctz(rest))]);
   }
 
   void record_fault(std::string&& reason, cudaError_t code) {
@@ -223,7 +233,7 @@ class block {
   }
 
   void yield_to_other_blocks() {
-    const launch_view::progress progress = launch_->let_others_run();
+    const launch_view::progress progress = launch_->let_others_run(idle_polls_ >= polls_per_turn);
     if (progress == launch_view::progress::some_finished) idle_polls_ = 0;
     if (progress == launch_view::progress::launch_failed) fault_ = {cudaErrorLaunchFailure, ""};
   }
@@ -234,7 +244,8 @@ class block {
     size_ = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
     for (auto rank = static_cast<int>(threads_.size()); rank < size_; ++rank)
       threads_.emplace_back(rank).stack.restart(thread_main);
-    exited_ = barrier_arrivals_ = barrier_votes_ = idle_polls_ = 0;
+    exited_ = idle_polls_ = 0;
+    barriers_used_ = 0;
     ready_ = yielded_ = {};
     has_used_atomics_ = has_fenced_ = false;
     for (warp& lanes : warps_) lanes.waiting = 0;
@@ -247,13 +258,20 @@ class block {
           next.copies.clear();
           next.copy_groups = 0;
           next.last_poll = {};
+          next.is_in_kernel = false;
           wake(next);
         }
       }
     }
+    live_ = ready_;
+  }
+
+  void reset_barriers() {
+    for (block_barrier& one : barriers_) one.reset();
   }
 
   void abandon_threads() {
+    reset_barriers();
     for (gpu_thread& one : threads_) one.stack.restart(thread_main);
     races_.forget_threads();
   }
@@ -277,7 +295,7 @@ class block {
       const gpu_thread& first = thread(rank);
       if (first.state != status::at_active_mask) continue;
       unsigned together = 0;
-      for_each_lane(first.warp(), lanes_of(first.warp()), [&](const gpu_thread& other) {
+      for_each_lane(first.warp(), live_.lanes(first.warp()), [&](const gpu_thread& other) {
         if (other.state == first.state && other.where == first.where) together |= other.lane_bit();
       });
       for_each_lane(first.warp(), together, [&](gpu_thread& other) {
@@ -286,12 +304,6 @@ class block {
       });
     }
     return !ready_.empty();
-  }
-
-  /// The last warp of a block may be partial.
-  [[nodiscard]] unsigned lanes_of(int warp_index) const {
-    const int count = size_ - warp_index * warpSize;
-    return count >= warpSize ? ~0U : (1U << count) - 1;
   }
 
   template <class F>
@@ -306,28 +318,75 @@ class block {
     fail(std::move(reason += ": the mask omits the caller"));
   }
 
-  void synchronize_lanes(const char* operation, unsigned mask, std::uint64_t value, site where,
-                         phased_barrier* place = nullptr) {
-    const int index = self_->warp();
-    warp& lanes = warps_[static_cast<std::size_t>(index)];
-    wait_at(status::at_warp_operation, operation, where);
-    self_->mask = mask &= lanes_of(index);
-    lanes.values[static_cast<std::size_t>(lane())] = value;
-    lanes.waiting |= self_->lane_bit();
+  block_barrier& barrier_at(barrier_id id) {
+    if (id.index < 0 || id.index >= barrier_count || id.threads % warpSize != 0)
+      fail("a block has barriers 0 to 15, and each counts a multiple of 32 threads");
+    return barriers_[static_cast<std::size_t>(id.index)];
+  }
 
+  [[nodiscard]] bool is_strict() const { return launch_->barriers == barrier_rule::strict; }
+
+  void count_arrival(block_barrier& place, barrier_id id, site where) {
+    place.order.now().arrive();
+    if (place.arrivals == 0) place.first_site = where;
+    if (is_strict() && id.threads == 0 && !(where == place.first_site)) return;
+    barriers_used_ |= 1U << id.index;
+    place.expected = id.threads;
+    place.arrived.insert(self_->warp(), self_->lane_bit());
+    ++place.arrivals;
+    release_if_complete(place);
+  }
+
+  void release_if_complete(block_barrier& place) {
+    if (!place.is_complete(live_, is_strict() ? size_ : size_ - exited_)) return;
+    place.waiting.for_each_warp([&](int index, unsigned lanes) {
+      for_each_lane(index, lanes, [&](gpu_thread& waiter) {
+        waiter.votes = place.votes;
+        waiter.state = status::running;
+      });
+      ready_.insert(index, lanes);
+    });
+    place.reset();
+    place.order.next_phase();
+  }
+
+  warp& warp_of(const gpu_thread& member) {
+    return warps_[static_cast<std::size_t>(member.warp())];
+  }
+
+  phased_barrier& warp_barrier_of(int warp_index, unsigned mask) {
+    return thread(warp_index * warpSize + __builtin_ctz(mask)).warp_barrier;
+  }
+
+  void synchronize_lanes(const char* operation, unsigned mask, std::uint64_t value, site where) {
+    wait_at(status::at_warp_operation, operation, where);
+    self_->mask = mask;
+    warp& lanes = warp_of(*self_);
+    lanes.values.of_lane[self_->rank % warpSize] = value;
+    lanes.waiting |= self_->lane_bit();
+    release_if_complete(*self_);
+    self_->stack.suspend();
+  }
+
+  /// Completes the warp operation of `waiter` if all its live partners have made the same call.
+  void release_if_complete(const gpu_thread& waiter) {
+    const int index = waiter.warp();
+    warp& lanes = warp_of(waiter);
+    const unsigned live = live_.lanes(index);
+    const unsigned mask = waiter.mask & live;
     bool complete = (lanes.waiting & mask) == mask;
     for_each_lane(index, complete ? mask : 0, [&](const gpu_thread& partner) {
-      complete = complete && partner.mask == mask && same_text(partner.operation, operation);
+      complete = complete && (partner.mask & live) == mask &&
+                 same_text(partner.operation, waiter.operation);
     });
-    if (complete) {
-      lanes.waiting &= ~mask;
-      if (place != nullptr) place->next_phase();
-      for_each_lane(index, mask, [&](gpu_thread& partner) {
-        partner.received = lanes.values;
-        wake(partner);
-      });
-    }
-    self_->stack.suspend();
+    if (!complete) return;
+    lanes.waiting &= ~mask;
+    lanes.values.lanes = mask;
+    if (waiter.operation == syncwarp) warp_barrier_of(index, waiter.mask).next_phase();
+    for_each_lane(index, mask, [&](gpu_thread& partner) {
+      partner.received = lanes.values;
+      wake(partner);
+    });
   }
 
   // One line for each run of consecutive threads that are doing the same thing.
@@ -348,31 +407,22 @@ class block {
 
   std::deque<gpu_thread> threads_;
   std::array<warp, max_block_threads / warpSize> warps_{};
+  thread_set live_;
   thread_set ready_;
   thread_set yielded_;
   race_watch races_;
   gpu_thread* self_ = nullptr;
   launch_view* launch_ = nullptr;
-  void* dynamic_shared_ = nullptr;
+  shared_window shared_;
   fault fault_;
   int size_ = 0;
   int exited_ = 0;
-  phased_barrier barrier_;
-  site barrier_site_;
-  int barrier_arrivals_ = 0;
-  int barrier_votes_ = 0;
-  int barrier_result_ = 0;
+  std::array<block_barrier, barrier_count> barriers_{};
+  unsigned barriers_used_ = 0;
   int idle_polls_ = 0;
   bool has_used_atomics_ = false;
   bool has_fenced_ = false;
   bool yields_ = false;
 };
-
-/// Faults as a GPU does on a wide access that is not aligned to its size.
-inline void require_aligned(const void* address, std::size_t bytes) {
-  if (reinterpret_cast<std::uintptr_t>(address) % bytes == 0) return;
-  std::string reason = "misaligned " + std::to_string(bytes) + "-byte access";
-  block::current().fail(std::move(reason), cudaErrorMisalignedAddress);
-}
 
 }  // namespace gridstride::detail::emulator

@@ -59,6 +59,31 @@ struct fault_injection {
   std::atomic<const char*> failed_call = nullptr;
 };
 
+/// A kernel's fault that, as on a GPU, fails every later call until the device is reset.
+class context_fault {
+ public:
+  /// Returns whether it is the first.
+  bool raise(const failure& failed) {
+    const std::lock_guard lock(mutex_);
+    if (is_raised_) return false;
+    fault_ = {failed.code, "an earlier kernel failed: " + failed.reason};
+    return is_raised_ = true;
+  }
+
+  void clear() { is_raised_ = false; }
+
+  void throw_if_raised() {
+    if (!is_raised_) return;
+    const std::lock_guard lock(mutex_);
+    throw failure(fault_);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::atomic<bool> is_raised_ = false;
+  failure fault_{};
+};
+
 struct misuse_log {
   std::mutex mutex;
   std::vector<std::string> lines;
@@ -86,7 +111,9 @@ inline cudaError_t serve(const char* name, role kind, void (*invoke)(const void*
   auto& plan = the<fault_injection>();
   const bool must_fail = plan.calls_left.fetch_sub(1, std::memory_order_relaxed) == 1;
   if (must_fail) plan.failed_call = name;
+  if (kind != role::releases) the<context_fault>().throw_if_raised();
   if (!must_fail || kind == role::releases) invoke(body);
+  if (kind == role::releases) the<context_fault>().throw_if_raised();
   if (!must_fail) return cudaSuccess;
   throw failure{kind == role::allocates ? cudaErrorMemoryAllocation : cudaErrorUnknown,
                 "the test made this call fail"};

@@ -69,7 +69,7 @@ class device_description {
     set(cudaDevAttrMaxGridDimZ, p_.maxGridSize[2], max_grid_y_z);
     set(cudaDevAttrMaxThreadsPerMultiProcessor, p_.maxThreadsPerMultiProcessor,
         max_resident_threads);
-    set(cudaDevAttrMaxBlocksPerMultiprocessor, p_.maxBlocksPerMultiProcessor, 32);
+    set(cudaDevAttrMaxBlocksPerMultiprocessor, p_.maxBlocksPerMultiProcessor, max_resident_blocks);
     set(cudaDevAttrMaxRegistersPerBlock, p_.regsPerBlock, 65536);
     set(cudaDevAttrMaxRegistersPerMultiprocessor, p_.regsPerMultiprocessor, 65536);
     set(cudaDevAttrClockRate, 1'410'000);  // kHz

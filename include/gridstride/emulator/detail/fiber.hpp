@@ -55,6 +55,10 @@ class fiber {
     entered();
   }
 
+  [[nodiscard]] bool holds(const void* pointer) const {
+    return pointer >= stack_ && pointer < stack_ + stack_bytes_;
+  }
+
   void entered() {
     if (has_asan()) __sanitizer_finish_switch_fiber(fake_stack_, &caller_stack_, &caller_bytes_);
   }

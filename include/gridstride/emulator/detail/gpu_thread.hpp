@@ -1,6 +1,7 @@
 // The state of one emulated GPU thread.
 #pragma once
 
+#include <gridstride/emulator/detail/device_types.hpp>
 #include <gridstride/emulator/detail/fiber.hpp>
 #include <gridstride/emulator/detail/races.hpp>
 #include <gridstride/emulator/qualifiers.hpp>
@@ -9,31 +10,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
 #include <string>
 #include <vector>
 
 namespace gridstride::detail::emulator {
 
-inline bool same_text(const char* a, const char* b) { return a == b || std::strcmp(a, b) == 0; }
-
 inline std::string to_string(uint3 v) {
   return "(" + std::to_string(v.x) + ", " + std::to_string(v.y) + ", " + std::to_string(v.z) + ")";
 }
 
-/// A line of source. As a default argument, it is the caller's.
-struct site {
-  site(const char* in = __builtin_FILE(), int at = __builtin_LINE()) : file(in), line(at) {}
-  bool operator==(const site& other) const {
-    return line == other.line && same_text(file, other.file);
-  }
-
-  const char* file;
-  int line;
-};
-
-/// The value that each lane passed to a warp operation.
-using lane_values = std::array<std::uint64_t, warpSize>;
+inline std::string to_string(site where) { return where.file + (":" + std::to_string(where.line)); }
 
 /// An asynchronous copy that has been issued and has not landed.
 struct pending_copy {
@@ -71,8 +57,7 @@ struct gpu_thread {
     std::array<char, 32> lanes{};
     if (state == status::at_warp_operation)
       std::snprintf(lanes.data(), lanes.size(), " with mask 0x%08x", mask);
-    return std::string("waiting at ") + operation + lanes.data() + ", " + where.file + ":" +
-           std::to_string(where.line);
+    return std::string("waiting at ") + operation + lanes.data() + ", " + to_string(where);
   }
 
   fiber stack;
@@ -82,6 +67,8 @@ struct gpu_thread {
   const char* operation = "";
   site where;
   unsigned mask = 0;
+  bool is_in_kernel = false;  // so that calling a kernel is a launch
+  int votes = 0;              // at its last barrier
   lane_values received{};
   phased_barrier warp_barrier;  // of the masks in which this is the first lane
   std::array<std::uint64_t, 2> last_poll{};

@@ -1,6 +1,6 @@
-// Runs the blocks of one launch. Up to four are resident, each on a host thread of its own, which
-// is what keeps their `__shared__` variables apart. Only one runs at a time, and the turns are the
-// same on every run.
+// Runs the blocks of one launch. Each resident block has a host thread of its own, which is what
+// keeps their `__shared__` variables apart. Only one runs at a time, and the turns are the same on
+// every run.
 #pragma once
 
 #include <gridstride/emulator/detail/block.hpp>
@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <mutex>
 #include <new>
 #include <string>
@@ -37,6 +38,14 @@ class aligned_bytes {
   void* data_;
 };
 
+/// How a launch runs, besides its configuration.
+struct launch_rules {
+  barrier_rule barriers = barrier_rule::strict;
+  /// Four blocks are resident at first. While all of them spin, more start, up to this many.
+  std::size_t max_resident = 0;
+  bool is_cooperative = false;
+};
+
 class grid final : launch_view {
  public:
   /// Never destroyed, since its threads wait on it for as long as the program lives.
@@ -52,10 +61,17 @@ class grid final : launch_view {
   }
 
   /// Returns the first fault, which ends the launch. One launch runs at a time.
-  fault run(const cudaLaunchConfig_t& config, kernel_call kernel, schedule plan) {
+  fault run(const cudaLaunchConfig_t& config, kernel_call kernel, schedule plan,
+            launch_rules rules) {
     const unobserved inside;
     config_ = config;
     call = kernel;
+    barriers = rules.barriers;
+    max_resident_ = rules.max_resident;
+    resident_ = first_resident;
+    idle_turns_ = 0;
+    grid_barrier_ = {sizeof grid_barrier_, 0};
+    workspace = rules.is_cooperative ? &grid_barrier_ : nullptr;
     choice = schedule_cursor(plan);
     blocks_ = std::uint64_t{config.gridDim.x} * config.gridDim.y * config.gridDim.z;
     started_ = finished_ = 0;
@@ -75,7 +91,7 @@ class grid final : launch_view {
     std::condition_variable called;
   };
 
-  static constexpr std::size_t slot_count = 4;  // the first is the launching thread's
+  static constexpr std::size_t first_resident = 4;
 
   explicit grid(const grid* parents) : parents_(parents) {}
 
@@ -86,7 +102,11 @@ class grid final : launch_view {
         describe_shared_overflow(__asan_get_report_address()));
   }
 
-  progress let_others_run() override {
+  progress let_others_run(bool is_spinning) override {
+    idle_turns_ = is_spinning ? idle_turns_ + 1 : 0;
+    if (idle_turns_ > resident_ && resident_ < max_resident_ && blocks_remain()) {
+      if (++resident_ > slots_.size()) slots_.emplace_back();
+    }
     const std::uint64_t finished_before = finished_;
     give_turn(turn_, another_slot(turn_));
     return fault_                         ? progress::launch_failed
@@ -104,6 +124,7 @@ class grid final : launch_view {
       fault found = run_block(slots_[mine].threads, choice.block(started_++, blocks_));
       if (!fault_) fault_ = std::move(found);
       ++finished_;
+      idle_turns_ = 0;
       // ThreadSanitizer can see a race between blocks only if they have different slots.
       if (watches_kernels() && mine < 2 && blocks_remain()) give_turn(mine, 1 - mine);
     }
@@ -117,7 +138,7 @@ class grid final : launch_view {
                 static_cast<unsigned>(i / gridDim.x / gridDim.y)};
     const aligned_bytes shared(config_.dynamicSmemBytes);
     std::memset(shared.data(), poison, config_.dynamicSmemBytes);
-    return threads.run(*this, shared.data());
+    return threads.run(*this, shared.data(), config_.dynamicSmemBytes);
   } catch (const std::bad_alloc&) {
     return {cudaErrorLaunchOutOfResources, "the host has no room for the stacks of a block"};
   }
@@ -126,8 +147,8 @@ class grid final : launch_view {
   /// `mine` while it has a block, and otherwise the launching thread's slot.
   std::size_t another_slot(std::size_t mine) {
     const std::size_t first = choice.roll();
-    for (std::size_t i = 0; i < slot_count; ++i) {
-      const std::size_t other = (first + i) % slot_count;
+    for (std::size_t i = 0; i < resident_; ++i) {
+      const std::size_t other = (first + i) % resident_;
       if (other != mine && (slots_[other].has_block || (other != 0 && blocks_remain())))
         return other;
     }
@@ -136,12 +157,15 @@ class grid final : launch_view {
 
   /// Returns when it is the turn of `mine` again.
   void give_turn(std::size_t mine, std::size_t next) {
+    // A new thread runs at once, and may add to the slots.
+    slot& giver = slots_[mine];
+    slot& taker = slots_[next];
     std::unique_lock lock(turn_mutex_);
     turn_ = next;
-    if (next != 0 && !std::exchange(slots_[next].has_thread, true))
+    if (next != 0 && !std::exchange(taker.has_thread, true))
       std::thread(&grid::serve, this, next).detach();
-    slots_[next].called.notify_one();
-    slots_[mine].called.wait(lock, [&] { return turn_ == mine; });
+    taker.called.notify_one();
+    giver.called.wait(lock, [&] { return turn_ == mine; });
   }
 
   [[noreturn]] void serve(std::size_t mine) {
@@ -154,13 +178,17 @@ class grid final : launch_view {
 
   [[maybe_unused]] const grid* parents_;  // in a child process; LeakSanitizer would miss it
   std::mutex turn_mutex_;
-  std::array<slot, slot_count> slots_;
+  std::deque<slot> slots_{first_resident};  // the first is the launching thread's
+  std::size_t resident_ = 0;                // how many of them this launch uses
+  std::size_t max_resident_ = 0;
+  std::size_t idle_turns_ = 0;  // in a row, that blocks have spent spinning
   std::size_t turn_ = 0;
 
   cudaLaunchConfig_t config_{};
   std::uint64_t blocks_ = 0;
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;
+  std::array<unsigned, 2> grid_barrier_{};  // its own size, and a counter
   fault fault_;
 };
 

@@ -72,6 +72,16 @@ class shared_permits {
   std::map<std::pair<const void*, int>, int> bytes_;
 };
 
+inline int blocks_per_multiprocessor(int threads, std::size_t shared_bytes) {
+  if (threads < 1) misuse("a block has at least one thread");
+  const std::size_t by_memory = static_cast<std::size_t>(model_of(current_device).shared_bytes) /
+                                (shared_bytes == 0 ? 1 : shared_bytes);
+  const int by_threads = threads <= max_resident_threads / max_resident_blocks
+                             ? max_resident_blocks
+                             : max_resident_threads / threads;
+  return std::cmp_less(by_memory, by_threads) ? static_cast<int>(by_memory) : by_threads;
+}
+
 inline void require_launchable(const cudaLaunchConfig_t& config, const void* kernel) {
   const auto within = [](unsigned long long n, int most) {
     return n >= 1 && n <= static_cast<unsigned>(most);
@@ -105,8 +115,21 @@ inline void require_reachable(const void* pointer) {
            cudaErrorIllegalAddress);
 }
 
-/// The first fault ends the launch, and is its result. As on a GPU, the `bytes` of the arguments
-/// are copied, so a graph can keep them.
+/// The first fault ends the launch, and is thrown as a `failure`.
+inline void run_grid(const cudaLaunchConfig_t& config, kernel_call call, launch_rules rules) {
+  const std::optional<schedule> plan = current_schedule();
+  if (!plan) misuse("GRIDSTRIDE_SCHEDULE must be forward, reversed, random or a number");
+  const fault found = grid::instance().run(config, call, *plan, rules);
+  const child_work children = std::exchange(the<child_work>(), {});
+  if (found) {
+    the<ledger>().reset_counters();
+    throw failure{found.code, found.reason + replay_hint()};
+  }
+  for (const auto& step : children.steps) step();
+  for (const auto& step : children.tail) step();
+}
+
+/// As on a GPU, the `bytes` of the arguments are copied, so a graph can keep them.
 inline cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, kernel_call call,
                           std::size_t bytes, std::initializer_list<const void*> pointers) {
   return serve("cudaLaunchKernel", [&] {
@@ -114,14 +137,7 @@ inline cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, 
     for (const void* pointer : pointers) require_reachable(pointer);
     const auto arguments = std::make_shared<aligned_bytes>(bytes);
     std::memcpy(arguments->data(), call.closure, bytes);
-    submit(config.stream, [=] {
-      const std::optional<schedule> plan = current_schedule();
-      if (!plan) misuse("GRIDSTRIDE_SCHEDULE must be forward, reversed, random or a number");
-      const fault found = grid::instance().run(config, {call.invoke, arguments->data()}, *plan);
-      if (!found) return;
-      the<ledger>().reset_counters();
-      throw failure{found.code, found.reason + replay_hint()};
-    });
+    submit(config.stream, [=] { run_grid(config, {call.invoke, arguments->data()}, {}); });
   });
 }
 

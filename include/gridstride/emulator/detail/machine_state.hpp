@@ -18,6 +18,7 @@ inline constexpr int max_block_threads = 1024;
 inline constexpr int max_block_z = 64;
 inline constexpr int max_grid_y_z = 65535;
 inline constexpr int max_resident_threads = 2048;
+inline constexpr int max_resident_blocks = 32;
 inline constexpr int compute_capability = 8;
 
 /// Fills fresh memory, so that a program that expects zeros there fails its tests.
@@ -56,6 +57,11 @@ struct scoped {
 };
 
 GRIDSTRIDE_DETAIL_PER_THREAD int current_device = 0;
+
+class block;
+
+/// The block that this host thread is running, if any.
+GRIDSTRIDE_DETAIL_PER_THREAD block* running_block = nullptr;
 
 inline bool host_memory_may_be_device() { return the<machine>().host_memory_may_be_device; }
 

@@ -52,6 +52,21 @@ class thread_set {
  public:
   [[nodiscard]] bool empty() const { return warps_ == 0; }
 
+  [[nodiscard]] std::uint32_t lanes(int warp) const {
+    return lanes_[static_cast<std::size_t>(warp)];
+  }
+
+  /// Calls `visit(warp, lanes)` for each warp that has any.
+  template <class Visit>
+  void for_each_warp(Visit visit) const {
+    for (std::uint32_t rest = warps_; rest != 0; rest &= rest - 1)
+      visit(__builtin_ctz(rest), lanes(__builtin_ctz(rest)));
+  }
+
+  void erase(int warp, std::uint32_t lanes) {
+    if ((lanes_of(warp) &= ~lanes) == 0) warps_ &= ~(1U << warp);
+  }
+
   void insert(int warp, std::uint32_t lanes) {
     lanes_of(warp) |= lanes;
     warps_ |= 1U << warp;
@@ -63,8 +78,7 @@ class thread_set {
     if (!choice.is_seeded() || lanes_of(warp_) == 0 || choice.roll() % 256 == 0)
       warp_ = choice.pick(warps_);
     const int lane = choice.pick(lanes_of(warp_));
-    lanes_of(warp_) &= ~(1U << lane);
-    if (lanes_of(warp_) == 0) warps_ &= ~(1U << warp_);
+    erase(warp_, 1U << lane);
     return 32 * warp_ + lane;
   }
 

@@ -6,6 +6,7 @@
 #include <gridstride/emulator/detail/ledger.hpp>
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -117,7 +118,18 @@ inline recording* graph_of(cudaStream_t stream) {
   return open->graph.get();
 }
 
+/// What the threads of a grid have enqueued. It runs once that grid has finished.
+struct child_work {
+  std::vector<std::function<void()>> steps;
+  std::vector<std::function<void()>> tail;
+};
+
 inline void submit(cudaStream_t stream, std::function<void()> work) {
+  if (running_block != nullptr) {
+    const bool is_tail_launch = reinterpret_cast<std::uintptr_t>(stream) == 3;
+    return (is_tail_launch ? the<child_work>().tail : the<child_work>().steps)
+        .push_back(std::move(work));
+  }
   if (recording* const graph = graph_of(stream)) return graph->steps.push_back(std::move(work));
   const std::lock_guard lock(the<machine>().working);
   work();
