@@ -1,0 +1,6 @@
+// The emulator's headers, compiled once, so that a program's own files need not be C++20.
+#include <gridstride/emulator/cuda.hpp>
+
+#pragma GCC visibility push(default)
+#include <gridstride/emulator/detail/this_thread_inline.hpp>
+#pragma GCC visibility pop
