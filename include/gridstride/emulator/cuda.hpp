@@ -20,6 +20,7 @@
 #include <gridstride/emulator/memory_api.hpp>
 #include <gridstride/emulator/qualifiers.hpp>
 #include <gridstride/emulator/rounding.hpp>
+#include <gridstride/emulator/simd.hpp>
 #include <gridstride/emulator/special_functions.hpp>
 #include <gridstride/emulator/stream_api.hpp>
 #include <gridstride/emulator/symbol_api.hpp>
