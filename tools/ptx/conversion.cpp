@@ -120,6 +120,7 @@ void real_to_real(decoder& d, type to, type from) {
 
 /// Saturates `a` and `b`, and shifts them into the low end of `c`.
 void saturate_and_pack(decoder& d, type to) {
+  if (to.bits > 16) d.reject("this type");
   d.require("sat");
   d.require("s32");
   const auto both = [=](wide a, wide b) {

@@ -15,6 +15,11 @@
 #include <string_view>
 #include <vector>
 
+extern "C" {
+[[gnu::weak]] void __tsan_func_entry(void* caller);
+[[gnu::weak]] void __tsan_func_exit();
+}
+
 namespace gridstride::detail::ptx {
 namespace {
 
@@ -145,10 +150,13 @@ void execute(const char* text, emulator::site where, const char* constraints,
     r.registers[i] = i < arguments ? operands[i] : code.initial_frame[i];
   if (!code.lasting.empty()) restore_lasting_registers(code, r);
 
+  // ThreadSanitizer keeps its own call stack, and would leave the statement's line out of a report.
+  if (emulator::has_tsan()) __tsan_func_entry(__builtin_return_address(0));
   while (r.next_step < code.steps.size()) {
     const step& next = code.steps[r.next_step++];
     next.run(next.closure.data(), r);
   }
+  if (emulator::has_tsan()) __tsan_func_exit();
 
   if (!code.lasting.empty()) save_lasting_registers(code, r);
   for (std::size_t i = 0; i < arguments; ++i) operands[i] = r.registers[i];

@@ -83,11 +83,12 @@ slot symbols::constant(std::uint64_t value) {
 }
 
 const declaration* symbols::find_declaration(const std::string& name) const {
-  for (const std::vector<declaration>* list : {&declared_, &std::as_const(lasting().declared)}) {
-    for (auto newest = list->rbegin(); newest != list->rend(); ++newest)
-      if (newest->covers(name)) return &*newest;
+  const declaration* newest = nullptr;
+  for (const std::vector<declaration>* list : {&std::as_const(lasting().declared), &declared_}) {
+    for (const declaration& each : *list)
+      if (each.covers(name)) newest = &each;
   }
-  return nullptr;
+  return newest;
 }
 
 std::optional<slot> symbols::find_register(const std::string& name, int component) {
