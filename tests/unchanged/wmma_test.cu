@@ -75,7 +75,7 @@ bool multiplies_exactly() {
 }
 
 template <class Element, class In, class Out>
-__global__ void multiply_constants(In a, In b, Out c, bool saturate, Out* d) {
+__global__ void multiply_constants(In a, In b, Out c, [[maybe_unused]] bool saturate, Out* d) {
   constexpr int k = std::is_same_v<In, float> ? 8 : 16;
   wmma::fragment<wmma::matrix_a, 16, 16, k, Element, row_major> of_a;
   wmma::fragment<wmma::matrix_b, 16, 16, k, Element, col_major> of_b;
@@ -83,7 +83,8 @@ __global__ void multiply_constants(In a, In b, Out c, bool saturate, Out* d) {
   wmma::fill_fragment(of_a, a);
   wmma::fill_fragment(of_b, b);
   wmma::fill_fragment(sums, c);
-  wmma::mma_sync(sums, of_a, of_b, sums, saturate);
+  if constexpr (std::is_integral_v<Out>) wmma::mma_sync(sums, of_a, of_b, sums, saturate);
+  else wmma::mma_sync(sums, of_a, of_b, sums);
   if (threadIdx.x == 5) *d = sums.x[3];
 }
 

@@ -52,12 +52,14 @@ void require_at_least(const char* name, int value, int least) {
 
 /// An argument as the caller gave it: `step` is its leading dimension or its increment.
 struct operand {
-  const void* data;
+  const void* data;  // in a batch of pointers, their array
   cudaDataType type;
   int step;
 };
 
-std::byte* bytes_of(const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); }
+std::byte* bytes_of(const void* data) {
+  return const_cast<std::byte*>(static_cast<const std::byte*>(data));
+}
 
 /// The operand after `op`, which gives it `rows` and `columns`.
 matrix matrix_of(const char* step_name, operand given, cublasOperation_t op, int rows,
@@ -440,6 +442,7 @@ GRIDSTRIDE_DETAIL_TRANSFERS(Get, cudaMemcpyDeviceToHost)
 GRIDSTRIDE_DETAIL_VECTOR_CALLS(S, float, CUDA_R_32F)
 GRIDSTRIDE_DETAIL_VECTOR_CALLS(D, double, CUDA_R_64F)
 
+// NOLINTBEGIN(bugprone-multi-level-implicit-pointer-conversion): a batch's arrays of pointers
 // `name` has the toolkit's _v2 added where it stands alone, and not where it is pasted or quoted.
 #define GRIDSTRIDE_DETAIL_GEMM_CALLS(name, Real, type, compute)                                    \
   cublasStatus_t name(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,   \
@@ -466,6 +469,7 @@ GRIDSTRIDE_DETAIL_VECTOR_CALLS(D, double, CUDA_R_64F)
 GRIDSTRIDE_DETAIL_GEMM_CALLS(cublasHgemm, __half, CUDA_R_16F, CUBLAS_COMPUTE_16F)
 GRIDSTRIDE_DETAIL_GEMM_CALLS(cublasSgemm, float, CUDA_R_32F, CUBLAS_COMPUTE_32F)
 GRIDSTRIDE_DETAIL_GEMM_CALLS(cublasDgemm, double, CUDA_R_64F, CUBLAS_COMPUTE_64F)
+// NOLINTEND(bugprone-multi-level-implicit-pointer-conversion)
 // NOLINTEND(bugprone-macro-parentheses)
 
 cublasStatus_t cublasDotEx(cublasHandle_t handle, int n, const void* x, cudaDataType xType,
@@ -499,6 +503,7 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
               beta, {C, Ctype, ldc}, computeType);
 }
 
+// NOLINTBEGIN(bugprone-multi-level-implicit-pointer-conversion)
 cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t transa,
                                    cublasOperation_t transb, int m, int n, int k, const void* alpha,
                                    const void* const Aarray[], cudaDataType Atype, int lda,
@@ -510,6 +515,7 @@ cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t tran
               {Barray, Btype, ldb}, beta, {Carray, Ctype, ldc}, computeType,
               of_pointers(batchCount));
 }
+// NOLINTEND(bugprone-multi-level-implicit-pointer-conversion)
 
 cublasStatus_t cublasGemmStridedBatchedEx(
     cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,

@@ -46,6 +46,7 @@ struct channel_of<Value, std::void_t<decltype(Value::x)>> {
 template <class Value>
 Value value_of(const texel& found) {
   using channel = typename channel_of<Value>::type;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a scalar is its own one channel
   constexpr std::size_t count = sizeof(Value) / sizeof(channel);
   static_assert(std::is_arithmetic_v<channel> && sizeof(channel) <= 4 && count <= 4 && count != 3,
                 "a texture gives 1, 2 or 4 floats, or integers of at most 32 bits");
