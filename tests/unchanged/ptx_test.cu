@@ -495,6 +495,26 @@ __global__ void async_copies(report* log, const u32* global) {
   }
 }
 
+/// Counts of over 20 bits, which cuda_awbarrier.h relies on before sm_90.
+__global__ void large_arrival_counts(report* log) {
+#if __CUDA_ARCH__ < 900
+  constexpr u32 count = 1U << 28;
+#else
+  constexpr u32 count = 1U << 19;
+#endif
+  __shared__ u64 barrier;
+  u32 pending;
+  asm volatile(
+      "{ .reg .b64 token; mbarrier.init.shared.b64 [%1], %2;"
+      "mbarrier.arrive.noComplete.shared.b64 token, [%1], 5;"
+      "mbarrier.arrive.noComplete.shared.b64 token, [%1], 1;"
+      "mbarrier.pending_count.b64 %0, token; }"
+      : "=r"(pending)
+      : "r"(shared_address(&barrier)), "r"(count)
+      : "memory");
+  EXPECT(pending, count - 5);
+}
+
 // Small integers, which every type holds exactly. B is indexed by its column first.
 __device__ int a_at(int row, int k) { return (row * 5 + k * 3 + row * k) % 7 - 3; }
 __device__ int b_at(int column, int k) { return (column * 3 + k + column * k / 2) % 5 - 2; }
@@ -611,6 +631,7 @@ TEST_CASE("PTX floating-point arithmetic") { check(reals, 1, 1); }
 TEST_CASE("PTX conversions") { check(conversions, 1, 1); }
 TEST_CASE("PTX barriers") { check(barriers, 2, 96); }
 TEST_CASE("PTX warp instructions") { check(warps, 1, 64); }
+TEST_CASE("an mbarrier holds large counts") { check(large_arrival_counts, 1, 1); }
 TEST_CASE("PTX matrix instructions") { check(matrices, 1, 32); }
 
 TEST_CASE("PTX loads, stores and addresses") {

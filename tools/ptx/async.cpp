@@ -4,7 +4,6 @@
 #include "access.hpp"
 #include "instructions.hpp"
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -14,33 +13,55 @@ namespace {
 
 namespace this_thread = emulator::this_thread;
 
-/// An mbarrier's 64 bits, which PTX keeps opaque. An arrival's token is the state that it found.
+/// The state in an mbarrier's 64 bits, which PTX keeps opaque. An arrival's token is the state that
+/// it found.
+///
+/// PTX allows counts of 20 bits. Before sm_90, which added the transaction count, cuda_awbarrier.h
+/// uses 29. So there are two layouts, and one bit says which is in use.
 struct mbarrier {
-  static constexpr std::uint64_t most = (1 << 20) - 1;
+  static constexpr int narrow_bits = 20;
+  static constexpr int wide_bits = 31;
+  static constexpr std::uint64_t transaction_mask = low_bits(62 - 2 * narrow_bits);
 
-  // These wrap where PTX leaves the result undefined.
-  void add_pending(std::uint64_t count) { pending = (pending + count) & most; }
-  void add_transactions(std::uint64_t count) {
-    transactions = (transactions + count) & (2 * most + 1);
+  static mbarrier unpack(std::uint64_t word) {
+    const bool is_wide = (word >> 62 & 1) != 0;
+    const int bits = is_wide ? wide_bits : narrow_bits;
+    return {.expected = word & low_bits(bits),
+            .pending = word >> bits & low_bits(bits),
+            .transactions = is_wide ? 0 : word >> 2 * bits & transaction_mask,
+            .parity = word >> 63 != 0};
+  }
+
+  std::uint64_t pack() const {
+    const bool is_wide = (expected | pending) >> narrow_bits != 0;
+    const int bits = is_wide ? wide_bits : narrow_bits;
+    if ((expected | pending) >> wide_bits != 0 || (is_wide && transactions != 0))
+      this_thread::fail("an mbarrier's count is out of range");
+    return expected | pending << bits | transactions << 2 * bits | std::uint64_t{is_wide} << 62 |
+           std::uint64_t{parity} << 63;
+  }
+
+  /// The count is negative while bytes have arrived that are not yet expected.
+  void add_transactions(std::uint64_t bytes) {
+    transactions = (transactions + bytes) & transaction_mask;
   }
 
   void arrive(std::uint64_t count) {
     if (count > pending) this_thread::fail("more threads arrived at an mbarrier than it expects");
-    add_pending(0 - count);
+    pending -= count;
     complete_if_done();
   }
 
   void complete_if_done() {
     if (pending != 0 || transactions != 0) return;
-    phase = !phase;
+    parity = !parity;
     pending = expected;
   }
 
-  std::uint64_t expected : 20;
-  std::uint64_t pending : 20;
-  std::uint64_t transactions : 21;
-  std::uint64_t unused : 2;
-  std::uint64_t phase : 1;  // its parity
+  std::uint64_t expected;
+  std::uint64_t pending;
+  std::uint64_t transactions = 0;
+  bool parity = false;  // of the current phase
 };
 
 /// The operand that names an mbarrier, with the modifiers of an access to it.
@@ -61,9 +82,9 @@ struct mbarrier_operand {
   std::uint64_t update(const frame& r, Change change) const {
     atomic_access access = begin(r);
     const std::uint64_t before = access.update(0, 8, [&](std::uint64_t bits) {
-      auto state = std::bit_cast<mbarrier>(bits);
+      mbarrier state = mbarrier::unpack(bits);
       change(state);
-      return std::bit_cast<std::uint64_t>(state);
+      return state.pack();
     });
     access.finish(0);
     return before;
@@ -77,9 +98,8 @@ void initialize(decoder& d) {
   const mbarrier_operand barrier = mbarrier_operand::take(d);
   d.emit([barrier, count = d.source(u32)](frame& r) {
     const std::uint64_t threads = r.word(count);
-    if (threads == 0 || threads > mbarrier::most)
-      this_thread::fail("an mbarrier's count must be from 1 to 2^20 - 1");
-    const mbarrier fresh{threads & mbarrier::most, threads & mbarrier::most, 0, 0, 0};
+    if (threads == 0) this_thread::fail("an mbarrier must expect at least one arrival");
+    const std::uint64_t fresh = mbarrier{.expected = threads, .pending = threads}.pack();
     checked_copy(barrier.at.aligned_pointer(r, 8), &fresh, 8);
   });
 }
@@ -95,7 +115,7 @@ void arrive(decoder& d) {
     r[token] = barrier.update(r, [&](mbarrier& state) {
       const std::uint64_t arrivals = expects_bytes ? 1 : r.word(count);
       if (expects_bytes) state.add_transactions(r.word(count));
-      if (Drops) state.expected = (state.expected - arrivals) & mbarrier::most;
+      if (Drops) state.expected -= arrivals;
       if (!may_complete && arrivals == state.pending && state.transactions == 0)
         this_thread::fail("an arrival with .noComplete completed an mbarrier's phase");
       state.arrive(arrivals);
@@ -121,10 +141,9 @@ void test_phase(decoder& d) {
   const slot awaited = d.source(u64);
   d.source_or(u32, 0);  // how long `try_wait` may suspend the thread
   d.emit([=](frame& r) {
-    const bool parity =
-        by_parity ? r.test(awaited) : std::bit_cast<mbarrier>(r[awaited]).phase != 0;
+    const bool parity = by_parity ? r.test(awaited) : mbarrier::unpack(r[awaited]).parity;
     const atomic_access access = barrier.begin(r);
-    r.set(is_over, (std::bit_cast<mbarrier>(access.load(0, 8)).phase != 0) != parity);
+    r.set(is_over, mbarrier::unpack(access.load(0, 8)).parity != parity);
     access.finish(parity ? 1 : 0);
   });
 }
@@ -133,7 +152,7 @@ void pending_count(decoder& d) {
   d.require("b64");
   d.compute(
       [](wide token) -> wide {
-        return std::bit_cast<mbarrier>(static_cast<std::uint64_t>(token)).pending;
+        return mbarrier::unpack(static_cast<std::uint64_t>(token)).pending;
       },
       u64);
 }
