@@ -16,7 +16,8 @@ arguments operator+(arguments all, const arguments& more) {
 }
 
 /// Device code is always optimised, reads arrays through vector types, and lets integers wrap.
-const arguments device_code_flags{"-O2", "-fno-strict-aliasing", "-fwrapv"};
+/// CUB reuses the names of templates for members, which nvcc allows and g++ must be told to.
+const arguments device_code_flags{"-O2", "-fno-strict-aliasing", "-fwrapv", "-fpermissive"};
 
 class builder {
  public:
@@ -120,7 +121,7 @@ class builder {
     if (chosen_.rewriting.is_relocatable) flags.emplace_back("-D__CUDACC_RDC__");
     if (const int spacing = chosen_.rewriting.shared_spacing; spacing != 0)
       flags.push_back("-DGRIDSTRIDE_DETAIL_SHARED_SPACING=" + std::to_string(spacing));
-    return flags;
+    return flags + chosen_.cuda_macros;
   }
 
   /// The two passes may read different headers, so each contributes its rule.

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <string>
 #include <tuple>
 #include <utility>
 
@@ -65,11 +66,54 @@ class merger {
   merger(const source& host, const source& device) : host_(host), device_(device) {}
 
   source run() {
-    merge_scope(outline(host_), outline(device_));
+    const std::vector<declaration> of_host = outline(host_);
+    const std::vector<declaration> of_device = outline(device_);
+    index_functions(host_, of_host, "", &twins::host);
+    index_functions(device_, of_device, "", &twins::device);
+    merge_scope(of_host, of_device);
     return source(std::move(out_));
   }
 
  private:
+  /// The definitions of one function. The passes may take them from different headers.
+  struct twins {
+    const declaration* host = nullptr;
+    const declaration* device = nullptr;
+    bool is_declared = false;
+  };
+
+  void index_functions(const source& code, const std::vector<declaration>& members,
+                       const std::string& scope, const declaration* twins::*pass) {
+    for (const declaration& one : members) {
+      if (one.type != kind::scope && one.type != kind::function) continue;
+      std::string signature = scope;
+      for (std::size_t i = one.all.first; i < one.body.first; ++i) signature += code[i].text;
+      if (one.type == kind::scope) index_functions(code, one.members, signature, pass);
+      else (twins_of_[&one] = &twins_by_signature_[signature])->*pass = &one;
+    }
+  }
+
+  /// Copies a declaration that has no partner in its scope.
+  void copy_alone(const source& code, const declaration& one) {
+    const bool is_host = &code == &host_;
+    const auto found = twins_of_.find(&one);
+    twins* const both = found != twins_of_.end() ? found->second : nullptr;
+    if (both != nullptr && both->host != nullptr && both->device != nullptr) {
+      // Only at the later of the two is everything declared that the bodies use.
+      if (std::exchange(both->is_declared, true)) return merge(*both->host, *both->device);
+      copy(code, one.head());
+      add(";");
+    } else if (one.type == kind::scope || one.type == kind::type) {
+      copy(code, {one.all.first, one.inside().first});
+      for (const declaration& member : one.members) copy_alone(code, member);
+      copy(code, {one.inside().last, one.all.last});
+    } else if (!is_host || one.type != kind::function || space_of(code, one.head()).host ||
+               code.has(one.head(), {"__global__"})) {
+      // What that leaves out is for other GPUs, such as a fallback under `#if __CUDA_ARCH__ < 600`.
+      copy(code, one.all);
+    }
+  }
+
   void merge_scope(const std::vector<declaration>& of_host,
                    const std::vector<declaration>& of_device) {
     side host(host_, of_host);
@@ -78,14 +122,10 @@ class merger {
     pair_up(host, device, false);
     while (!host.at_end() || !device.at_end()) {
       if (!device.at_end() && device.partner[device.at] == unpaired) {
-        copy(device_, of_device[device.at].all);
+        copy_alone(device_, of_device[device.at]);
         device.finish(device.at);
       } else if (host.partner[host.at] == unpaired) {
-        // The host pass often holds fallbacks for old GPUs, under `#if __CUDA_ARCH__ < 600`.
-        const declaration& one = of_host[host.at];
-        const bool is_for_device = host_.has(one.head(), {"__device__"}) &&
-                                   one.type == kind::function && !space_of(host_, one.head()).host;
-        if (!is_for_device) copy(host_, one.all);
+        copy_alone(host_, of_host[host.at]);
         host.finish(host.at);
       } else {
         // If the orders differ, one pass has included a header earlier. Its code needs that header.
@@ -180,6 +220,8 @@ class merger {
 
   const source& host_;
   const source& device_;
+  std::map<std::string, twins> twins_by_signature_;
+  std::map<const declaration*, twins*> twins_of_;
   std::vector<token> out_;
 };
 

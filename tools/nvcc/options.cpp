@@ -12,7 +12,7 @@ namespace {
 using names = std::initializer_list<std::string_view>;
 using goal = options::goal;
 
-/// The emulated device has compute capability 8.0, and CUDA 13's headers need at least 7.5.
+/// That of the emulated device. Code can also be compiled for 7.5, which is nvcc's default.
 constexpr int newest_architecture = 800;
 constexpr int red_zone_spacing = 16384;
 
@@ -135,7 +135,7 @@ class nvcc_parser {
     } else if (line_.option({"-rdc", "--relocatable-device-code"})) {
       chosen_.rewriting.is_relocatable = line_.value == "true";
     } else if (line_.option({"-default-stream", "--default-stream"})) {
-      if (line_.value == "per-thread") define("CUDA_API_PER_THREAD_DEFAULT_STREAM=1");
+      if (line_.value == "per-thread") define_for_cuda("CUDA_API_PER_THREAD_DEFAULT_STREAM");
     } else {
       return line_.option({"-code", "--gpu-code"});
     }
@@ -149,16 +149,17 @@ class nvcc_parser {
       throw usage_error(line_.name + " " + text + " names no architecture");
     const long asked = digit == std::string::npos ? newest_architecture / 10
                                                   : std::strtol(&text[digit], nullptr, 10);
-    if (asked >= newest_architecture / 10) chosen_.architecture = newest_architecture;
-    if (asked >= 90) cannot_honour(line_.name + " " + text, "__CUDA_ARCH__ is 800 in the emulator");
+    if (asked != 75) chosen_.architecture = newest_architecture;
+    if (asked < 75 || asked >= 90)
+      cannot_honour(line_.name + " " + text, "__CUDA_ARCH__ is 800 in the emulator");
   }
 
   bool read_device_flag() {
     if (line_.flag({"-extended-lambda", "--extended-lambda", "-expt-extended-lambda",
                     "--expt-extended-lambda"})) {
-      define("__CUDACC_EXTENDED_LAMBDA__");
+      define_for_cuda("__CUDACC_EXTENDED_LAMBDA__");
     } else if (line_.flag({"-expt-relaxed-constexpr", "--expt-relaxed-constexpr"})) {
-      define("__CUDACC_RELAXED_CONSTEXPR__");
+      define_for_cuda("__CUDACC_RELAXED_CONSTEXPR__");
     } else if (line_.flag({"-G", "--device-debug"})) {
       chosen_.compiler_flags.insert(chosen_.compiler_flags.begin(), {"-g", "-O0"});
     } else if (line_.flag({"-lineinfo", "--generate-line-info"})) {
@@ -280,6 +281,7 @@ class nvcc_parser {
   }
 
   void define(const std::string& macro) { chosen_.preprocessor_flags.push_back("-D" + macro); }
+  void define_for_cuda(const std::string& macro) { chosen_.cuda_macros.push_back("-D" + macro); }
   void link(const std::string& flag) { chosen_.inputs.push_back({flag, input::kind::linker}); }
 
   void cannot_honour(const std::string& flag, const char* reason) {
@@ -303,7 +305,7 @@ options parse_host_options(const arguments& given) {
   chosen.wanted = goal::objects;
   chosen.architecture = newest_architecture;
   chosen.rewriting.is_relocatable = true;
-  chosen.preprocessor_flags = {"-D__CUDACC_EXTENDED_LAMBDA__"};
+  chosen.cuda_macros = {"-D__CUDACC_EXTENDED_LAMBDA__"};
   cursor line(given);
   if (line.at_end()) throw usage_error("--launch needs a compiler's command line");
   chosen.compiler = line.take();

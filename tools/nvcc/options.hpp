@@ -38,6 +38,7 @@ struct options {
   std::string output_directory;
   std::vector<input> inputs;
   arguments preprocessor_flags;
+  arguments cuda_macros;     // for .cu files only
   arguments compiler_flags;  // these go to the preprocessor and the linker too
   arguments runtime;         // the archives that are linked last
   arguments dependency_flags;

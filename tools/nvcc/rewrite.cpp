@@ -78,7 +78,7 @@ class declaration_rewriter {
 
  private:
   void rewrite_device_code(range head, range body) {
-    rewrite_volatile_accesses(edits_, head, body);
+    insert_yields(edits_, head, body);
     rewrite_inline_ptx(edits_, body);
     dynamic_shared_.rewrite_function(head, body);
   }

@@ -33,8 +33,8 @@ void rewrite_kernel(editor& edits, const declaration& kernel, const std::string&
 /// Hands each `asm` statement in some device code to the PTX interpreter.
 void rewrite_inline_ptx(editor& edits, range body);
 
-/// Keeps the lanes of a warp in step at the `volatile` accesses of a device function.
-void rewrite_volatile_accesses(editor& edits, range head, range body);
+/// Lets other threads run during a device function's loops and `volatile` accesses.
+void insert_yields(editor& edits, range head, range body);
 
 /// Binds the `extern __shared__` arrays to the block's dynamic shared memory.
 class dynamic_shared_arrays {

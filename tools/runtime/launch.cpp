@@ -177,8 +177,15 @@ bool enters_kernel() {
   return running_block != nullptr && !std::exchange(running_block->self().is_in_kernel, true);
 }
 
-void spin() {
-  if (running_block != nullptr) running_block->poll(0, 0);
+void count_turn(bool reads_volatile) {
+  // Rarely enough that ordinary loops neither slow down nor split their warps.
+  constexpr int turns_per_yield = 1 << 12;
+  constexpr int volatile_weight = 1 << 6;
+  if (running_block == nullptr) return;
+  int& turns = running_block->self().loop_turns;
+  if ((turns += reads_volatile ? volatile_weight : 1) < turns_per_yield) return;
+  turns = 0;
+  running_block->poll(0, 0);
 }
 
 void converge(site where) {

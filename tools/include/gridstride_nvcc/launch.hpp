@@ -112,8 +112,12 @@ struct dynamic_shared_memory {
   }
 };
 
-/// One turn of a loop that may be waiting for another thread to write to volatile memory.
-void spin();
+void count_turn(bool reads_volatile);
+
+/// Starts each turn of a loop that may be waiting for another thread.
+constexpr void next_turn(bool reads_volatile) {
+  if (!__builtin_is_constant_evaluated()) count_turn(reads_volatile);
+}
 
 /// Under the hardware's rule for barriers, waits for the lanes of the warp that are on their way.
 void converge(emulator::site where);

@@ -2,8 +2,12 @@
 // its preprocessor passes. It is C++17, and leaves the emulator itself to the linked runtime.
 #pragma once
 
-// The toolkit's runtime headers, and the C library's, are read as by a host compiler.
+// The toolkit's runtime headers, and the C library's, are read as by a host compiler. Work runs
+// when it is enqueued, so per-thread default streams need no runtime calls of their own.
+#pragma push_macro("CUDA_API_PER_THREAD_DEFAULT_STREAM")
+#undef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #include <gridstride/emulator/qualifiers.hpp>
+#pragma pop_macro("CUDA_API_PER_THREAD_DEFAULT_STREAM")
 
 #pragma GCC visibility push(default)
 #include <gridstride/emulator/assert.hpp>

@@ -259,6 +259,7 @@ class block {
           next.copy_groups = 0;
           next.last_poll = {};
           next.is_in_kernel = false;
+          next.loop_turns = 0;
           wake(next);
         }
       }

@@ -69,6 +69,7 @@ struct gpu_thread {
   unsigned mask = 0;
   bool is_in_kernel = false;  // so that calling a kernel is a launch
   int votes = 0;              // at its last barrier
+  int loop_turns = 0;         // since it last yielded in a loop
   lane_values received{};
   phased_barrier warp_barrier;  // of the masks in which this is the first lane
   std::array<std::uint64_t, 2> last_poll{};
