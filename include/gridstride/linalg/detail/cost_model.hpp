@@ -5,6 +5,7 @@
 #include <gridstride/core/index.hpp>
 #include <gridstride/linalg/detail/cost_weights.hpp>
 
+#include <cmath>
 #include <cstddef>
 
 namespace gridstride::detail {
@@ -77,7 +78,7 @@ class cost_terms {
           sum(l2_bytes, l2_off_sector_bytes), sum(operand_bytes, partial_lines)}) {
       fourth_powers += limit * limit * limit * limit;
     }
-    return sum(launch, cold_bytes) + sqrt(sqrt(fourth_powers));
+    return sum(launch, cold_bytes) + std::sqrt(std::sqrt(fourth_powers));
   }
 
  private:
