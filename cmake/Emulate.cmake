@@ -1,20 +1,28 @@
-# gridstride_emulate(<target> [SANITIZERS <name>...])
+include(${CMAKE_CURRENT_LIST_DIR}/Unchanged.cmake)
+
+# gridstride_emulate(<target> [UNCHANGED] [SANITIZERS <name>...])
 #
 # Builds the .cu files of <target> with the C++ compiler, to run on the CPU emulator. The sanitizers
 # are those of -fsanitize: `address undefined`, or `thread`. Whatever links <target> gets them too.
+# With UNCHANGED the files go through gridstride-nvcc, so they may use the whole CUDA language.
 function(gridstride_emulate target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SANITIZERS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg UNCHANGED "" SANITIZERS)
   if(NOT TARGET ${target} OR DEFINED arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "usage: gridstride_emulate(<existing target> [SANITIZERS <name>...])")
+    message(FATAL_ERROR "usage: gridstride_emulate(<existing target> [UNCHANGED] [SANITIZERS <name>...])")
   endif()
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   if(NOT "CXX" IN_LIST languages)
     message(FATAL_ERROR "gridstride_emulate needs a C++ compiler: add CXX to the project's LANGUAGES")
   endif()
 
+  set(emulator gridstride::emulated)
+  if(arg_UNCHANGED)
+    _gridstride_compile_unchanged(${target})
+    set(emulator gridstride_nvcc_runtime)
+  endif()
   # Not target_link_libraries, which would dictate the signature of the caller's own calls.
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES gridstride::emulated)
-  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES gridstride::emulated)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${emulator})
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${emulator})
   # Kernels read arrays through vector types.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
   if(arg_SANITIZERS)
@@ -70,10 +78,12 @@ function(_gridstride_wrap target source result)
   set(wrapper ${binary_dir}/${target}.emulated/${name}.cpp)
 
   # nvcc, too, declares CUDA's names before the first line.
-  file(CONFIGURE OUTPUT ${wrapper} @ONLY CONTENT [[
-#include <gridstride/emulator/cuda.hpp>
-#include "@source@"
-]])
+  set(prelude "#include <gridstride/emulator/cuda.hpp>\n")
+  get_property(is_unchanged TARGET ${target} PROPERTY _GRIDSTRIDE_IS_UNCHANGED)
+  if(is_unchanged) # gridstride-nvcc has a prelude of its own
+    set(prelude "")
+  endif()
+  file(CONFIGURE OUTPUT ${wrapper} @ONLY CONTENT "@prelude@#include \"@source@\"\n")
 
   set(of_wrapper SOURCE ${wrapper} TARGET_DIRECTORY ${target})
   foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS HEADER_FILE_ONLY INCLUDE_DIRECTORIES OBJECT_DEPENDS)
