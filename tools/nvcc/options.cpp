@@ -70,6 +70,7 @@ void note_sanitizers(options& chosen) {
     if (!flag.starts_with("-fsanitize=")) continue;
     if (flag.find("address") != std::string::npos)
       chosen.rewriting.shared_spacing = red_zone_spacing;
+    if (flag.find("thread") != std::string::npos) chosen.rewriting.watches_races = true;
     // Thrust binds references to null. Reading through one still crashes.
     if (flag.find("undefined") != std::string::npos)
       chosen.compiler_flags.emplace_back("-fno-sanitize=null");

@@ -33,7 +33,7 @@ struct options {
 
   goal wanted = goal::program;
   std::string compiler = "g++";
-  std::string standard = "-std=c++17";
+  std::string standard = "-std=gnu++17";
   std::string output;
   std::string output_directory;
   std::vector<input> inputs;

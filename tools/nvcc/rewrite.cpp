@@ -68,6 +68,8 @@ class declaration_rewriter {
       } else if (one.type == kind::function && space_of(code_, one.head()).device) {
         rewrite_device_code(one.head(), one.body);
         if (code_.has(one.head(), {"__global__"})) rewrite_kernel(edits_, one, scope);
+      } else if (redeclares_built_in(one.all)) {
+        edits_.erase(one.all);
       } else if (!dynamic_shared_.rewrite_global(one.all, scope)) {
         for (const device_lambda& lambda : device_lambdas(code_, one.all))
           rewrite_device_code(lambda.head, lambda.body);
@@ -80,7 +82,14 @@ class declaration_rewriter {
   void rewrite_device_code(range head, range body) {
     insert_yields(edits_, head, body);
     rewrite_inline_ptx(edits_, body);
+    if (options_.watches_races) hide_shared_construction(edits_, body);
     dynamic_shared_.rewrite_function(head, body);
+  }
+
+  /// As cuRAND does in the host pass.
+  [[nodiscard]] bool redeclares_built_in(range one) const {
+    return code_[one.first] == "extern" &&
+           code_[one.last - 2].is_any({"threadIdx", "blockIdx", "blockDim", "gridDim"});
   }
 
   /// As "a::b::", or nothing for an unnamed namespace or an `extern "C"` block.

@@ -13,7 +13,8 @@ namespace gridstride::detail::nvcc {
 
 struct rewrite_options {
   bool is_relocatable = false;  // -rdc: device variables are shared between files
-  int shared_spacing = 0;       // aligns each `__shared__` variable, to leave room for red zones
+  bool watches_races = false;
+  int shared_spacing = 0;  // aligns each `__shared__` variable, to leave room for red zones
 };
 
 /// Takes the preprocessor's output for the two passes. Throws `source_error`.
@@ -35,6 +36,10 @@ void rewrite_inline_ptx(editor& edits, range body);
 
 /// Lets other threads run during a device function's loops and `volatile` accesses.
 void insert_yields(editor& edits, range head, range body);
+
+/// Hides from the race detector the check, on each pass through the declaration of a `__shared__`
+/// object, of whether it has been constructed. A GPU makes no such check.
+void hide_shared_construction(editor& edits, range body);
 
 /// Binds the `extern __shared__` arrays to the block's dynamic shared memory.
 class dynamic_shared_arrays {

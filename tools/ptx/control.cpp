@@ -78,17 +78,18 @@ void trap(decoder& d) {
   d.emit([](frame&) { this_thread::fail("the kernel executed a trap instruction"); });
 }
 
+void exit(decoder& d) {
+  d.emit([](frame&) { this_thread::exit(); });
+}
+
 /// A launch here starts only once those that it depends on have ended.
 void control_dependent_grids(decoder& d) { d.take_one({"launch_dependents", "wait"}); }
 
 constexpr instruction table[] = {
-    {"bra", branch},
-    {"bar", barrier},
-    {"barrier", barrier},
-    {"nanosleep", sleep},
-    {"trap", trap},
-    {"brkpt", trap},
-    {"griddepcontrol", control_dependent_grids},
+    {"bra", branch},      {"bar", barrier},
+    {"barrier", barrier}, {"nanosleep", sleep},
+    {"exit", exit},       {"trap", trap},
+    {"brkpt", trap},      {"griddepcontrol", control_dependent_grids},
 };
 
 }  // namespace

@@ -4,3 +4,11 @@
 #pragma GCC visibility push(default)
 #include <gridstride/emulator/detail/this_thread_inline.hpp>
 #pragma GCC visibility pop
+
+namespace gridstride::detail::nvcc {
+
+bool admit_host_memory() {
+  return emulator::the<emulator::machine>().host_memory_may_be_device = true;
+}
+
+}  // namespace gridstride::detail::nvcc

@@ -177,6 +177,10 @@ bool enters_kernel() {
   return running_block != nullptr && !std::exchange(running_block->self().is_in_kernel, true);
 }
 
+void observe_accesses(bool on) {
+  if (watches_kernels()) observe(on);
+}
+
 void count_turn(bool reads_volatile) {
   // Rarely enough that ordinary loops neither slow down nor split their warps.
   constexpr int turns_per_yield = 1 << 12;

@@ -50,7 +50,8 @@ inline void* __cvta_local_to_generic(std::size_t address) {
   return __cvta_global_to_generic(address);
 }
 
-extern "C" inline std::uint32_t __nvvm_get_smem_pointer(void* p) {
+// The toolkit declares this one itself, in a namespace of its own.
+extern "C" [[gnu::used]] inline std::uint32_t __nvvm_get_smem_pointer(void* p) {
   return this_thread::shared_address(p);
 }
 

@@ -112,6 +112,9 @@ struct dynamic_shared_memory {
   }
 };
 
+/// Switches the race detector off and on again for the calling GPU thread.
+void observe_accesses(bool on);
+
 void count_turn(bool reads_volatile);
 
 /// Starts each turn of a loop that may be waiting for another thread.

@@ -32,6 +32,9 @@ struct fault {
   std::string reason;
 };
 
+/// Thrown to leave a kernel from any depth.
+struct thread_exit {};
+
 /// A launch, as one of its blocks sees it.
 class launch_view {
  public:
@@ -205,6 +208,7 @@ class block {
         const kernel_call call = owner.launch_->call;
         const observed kernel_code;
         call.invoke(call.closure);
+      } catch (const thread_exit&) {  // NOLINT(bugprone-empty-catch)
       } catch (const std::exception& thrown) {
         owner.record_fault(thrown.what(), cudaErrorLaunchFailure);
       } catch (...) {

@@ -5,11 +5,14 @@
 #include <gridstride/emulator/detail/machine_state.hpp>
 #include <gridstride/emulator/detail/sanitizers.hpp>
 
+#include <sys/mman.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -55,6 +58,7 @@ class ledger {
       throw failure{cudaErrorMemoryAllocation,
                     "out of memory for " + std::to_string(what.bytes) + " bytes"};
     }
+    prefer_huge_pages(memory, what.bytes);
     std::memset(memory, poison, what.bytes);
     add(memory, what);
     return memory;
@@ -160,6 +164,13 @@ class ledger {
  private:
   static constexpr std::size_t quarantine_count = 64;
   static constexpr std::size_t quarantine_bytes = 64 << 20;
+
+  /// Large allocations then fill several times as fast. It is only a hint.
+  static void prefer_huge_pages(void* memory, std::size_t bytes) {
+    constexpr std::size_t huge_page = 2 << 20;
+    if (std::align(huge_page, huge_page, memory, bytes) != nullptr)
+      madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  }
 
   // Offset, so that LeakSanitizer does not take the map for a reference to a leaked allocation.
   static std::uintptr_t key(const void* pointer) {

@@ -59,6 +59,8 @@ void* shared_pointer(std::uint32_t address);
 /// The 8 bytes that cooperative groups use for a grid barrier. Null in an ordinary launch.
 void* grid_workspace();
 
+/// Ends the calling thread, as if it had returned from the kernel.
+[[noreturn]] void exit();
 /// Ends the launch with an error, as a GPU would.
 [[noreturn]] void fail(const char* reason, cudaError_t code = cudaErrorLaunchFailure);
 [[noreturn]] void fail_assertion(const char* condition, site where, const char* function);

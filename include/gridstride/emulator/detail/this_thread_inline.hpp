@@ -132,6 +132,8 @@ GRIDSTRIDE_DETAIL_DEFINE void* shared_pointer(std::uint32_t address) {
 
 GRIDSTRIDE_DETAIL_DEFINE void* grid_workspace() { return block::current().launch().workspace; }
 
+GRIDSTRIDE_DETAIL_DEFINE void exit() { throw thread_exit(); }
+
 GRIDSTRIDE_DETAIL_DEFINE void fail(const char* reason, cudaError_t code) {
   block::current().fail(reason, code);
 }

@@ -50,6 +50,17 @@ range statement_at(const source& code, std::size_t i, range body) {
 
 }  // namespace
 
+void hide_shared_construction(editor& edits, range body) {
+  const source& code = edits.code;
+  for (std::size_t i = body.first; i < body.last; ++i) {
+    if (code[i] != "__shared__") continue;
+    const range statement = statement_at(code, i, body);
+    if (code.has(statement, {"extern"})) continue;
+    edits.insert_after(statement.first - 1, support + "observe_accesses(false);");
+    edits.insert_after(statement.last - 1, support + "observe_accesses(true);");
+  }
+}
+
 // Each block has its memory at a different address, so a global array becomes only a type, from
 // which the functions that use it make a reference.
 bool dynamic_shared_arrays::rewrite_global(range one, const std::string& scope) {

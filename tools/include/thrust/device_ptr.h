@@ -1,0 +1,13 @@
+// Thrust's header, which every use of its device memory includes. That memory is ordinary host
+// memory on the CPU back end, so the runtime must accept host memory where it expects the device's.
+#pragma once
+
+#include_next <thrust/device_ptr.h>
+
+namespace gridstride::detail::nvcc {
+
+bool admit_host_memory();
+
+inline const bool host_memory_is_admitted = admit_host_memory();
+
+}  // namespace gridstride::detail::nvcc
