@@ -132,6 +132,15 @@ TEST_CASE("An emulated shuffle from an absent lane gives noise") {
         0xdbdbdbdb - (1LL << 32));
 }
 
+TEST_CASE("The mask of a warp operation may name threads that have exited") {
+  const auto sums = results_of(32, [](int i) {
+    if (i >= 4) return 0;
+    __syncwarp();
+    return __reduce_add_sync(~0U, i) + __popc(__ballot_sync(~0U, true)) + __shfl_sync(~0U, i, 3);
+  });
+  CHECK(sums[0] == 6 + 4 + 3);
+}
+
 TEST_CASE("The active mask holds the lanes that took one branch") {
   const auto masks = results_of(36, [](int i) {
     if (i % 4 == 0) return __activemask();

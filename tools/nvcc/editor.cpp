@@ -10,11 +10,11 @@ class line_tracker {
  public:
   explicit line_tracker(std::string& out) : out_(out) {}
 
-  void move_to(const token& next) {
+  void move_to(const token& next, bool is_system) {
     constexpr int max_blank_lines = 8;
-    if (next.file != file_ || next.is_system != is_system_ || next.line < line_ ||
+    if (next.file != file_ || is_system != is_system_ || next.line < line_ ||
         next.line > line_ + max_blank_lines) {
-      is_system_ = next.is_system;
+      is_system_ = is_system;
       if (!enter(next.file, next.line)) mark(next.file, next.line, "");
     }
     for (; line_ < next.line; ++line_) out_ += '\n';
@@ -67,6 +67,10 @@ void editor::erase(range tokens) {
   for (std::size_t i = tokens.first; i < tokens.last; ++i) edits_[i] = {"", "", ""};
 }
 
+void editor::silence(range tokens) {
+  for (std::size_t i = tokens.first; i < tokens.last; ++i) is_quiet_[i] = true;
+}
+
 void editor::append_token(std::string& out, std::size_t i) const {
   out.append(static_cast<std::size_t>(code[i].spaces), ' ');
   const auto found = edits_.find(i);
@@ -96,7 +100,7 @@ std::string editor::write() const {
     const token& one = code[i];
     const bool is_directive = one.type == token::kind::directive;
     if (is_directive && !out.empty()) lines.end_line();
-    lines.move_to(one);
+    lines.move_to(one, one.is_system || is_quiet_[i]);
     append_token(out, i);
     lines.note_lines(one.text);
     if (is_directive) lines.end_line();

@@ -7,12 +7,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gridstride::detail::nvcc {
 
 class editor {
  public:
-  explicit editor(const source& original) : code(original) {}
+  explicit editor(const source& original) : code(original), is_quiet_(original.size()) {}
 
   /// Later insertions go outside earlier ones.
   void insert_before(std::size_t i, const std::string& text) { edits_[i].before.insert(0, text); }
@@ -20,6 +21,9 @@ class editor {
 
   void replace(std::size_t i, const std::string& text) { edits_[i].text = text; }
   void erase(range tokens);
+
+  /// Has the compiler take some tokens for part of a system header, and so not warn about them.
+  void silence(range tokens);
 
   /// Some tokens as they stand now, on one line.
   [[nodiscard]] std::string text_of(range tokens) const;
@@ -39,6 +43,7 @@ class editor {
   void append_token(std::string& out, std::size_t i) const;
 
   std::map<std::size_t, edit> edits_;
+  std::vector<bool> is_quiet_;
 };
 
 }  // namespace gridstride::detail::nvcc

@@ -80,6 +80,15 @@ std::string list_of(const std::vector<parameter>& parameters, const char* before
   return text;
 }
 
+/// The template argument that gives a kernel's launch bounds, with its comma, if it has any.
+std::string bounds_of(const source& code, range head) {
+  for (std::size_t i = head.first; i < head.last; ++i) {
+    if (code[i] == launch_bounds && code[i + 1] == "(")
+      return ", " + support + "max_threads" + editor(code).text_of({i + 1, code.next(i + 1)});
+  }
+  return "";
+}
+
 }  // namespace
 
 void rewrite_kernel(editor& edits, const declaration& kernel, const std::string& scope) {
@@ -107,7 +116,7 @@ void rewrite_kernel(editor& edits, const declaration& kernel, const std::string&
   edits.insert_after(kernel.body.first,
                      "if (!" + support + "enters_kernel()) return " + support + "signature_of<" +
                          list_of(parameters, "decltype(", ")") + ">::template kernel<" + self +
-                         ">::launch(" + list_of(parameters) + ");");
+                         bounds_of(code, head) + ">::launch(" + list_of(parameters) + ");");
 }
 
 }  // namespace gridstride::detail::nvcc

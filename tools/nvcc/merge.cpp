@@ -170,8 +170,7 @@ class merger {
       merge_lambdas(host, device);
     } else {
       add("{");
-      add("if (!__builtin_is_constant_evaluated() && "
-          "::gridstride::detail::emulator::this_thread::is_on_device())");
+      add("if (::gridstride::detail::nvcc::is_device_call())");
       copy(device_, device);
       add("else");
       const std::size_t first = out_.size();

@@ -20,8 +20,8 @@ struct declaration {
 
   kind type = kind::other;
   range all;
-  range body;  // with its braces; empty for `other`
-  std::vector<declaration> members;
+  range body = {};  // with its braces; empty for `other`
+  std::vector<declaration> members = {};
 };
 
 std::vector<declaration> outline(const source& code);

@@ -46,6 +46,8 @@ void rewrite_qualifiers(editor& edits, int shared_spacing) {
     } else if (one == "__shared__") {
       edits.replace(i, "");
       edits.insert_after(skip_attributes(code, i + 1) - 1, shared);  // `alignas` must come first
+    } else if (one == launch_bounds && code[i + 1] == "(") {
+      edits.erase({i, code.next(i + 1)});
     } else if (one.is_any({"__cluster_dims__", "__block_size__"})) {
       throw source_error(
           one, "the emulator has no clusters, so it cannot honour " + std::string(one.text));
@@ -80,6 +82,8 @@ class declaration_rewriter {
 
  private:
   void rewrite_device_code(range head, range body) {
+    // nvcc never shows such code to the host compiler, whose warnings may be errors.
+    if (!space_of(code_, head).host) edits_.silence({head.first, body.last});
     insert_yields(edits_, head, body);
     rewrite_inline_ptx(edits_, body);
     if (options_.watches_races) hide_shared_construction(edits_, body);

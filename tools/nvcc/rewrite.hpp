@@ -23,6 +23,9 @@ std::string rewrite(std::string_view host, std::string_view device, rewrite_opti
 /// The namespace of what rewritten code calls.
 inline const std::string support = "::gridstride::detail::nvcc::";
 
+/// The attribute that the prelude makes of `__launch_bounds__`.
+inline constexpr std::string_view launch_bounds = "__gridstride_launch_bounds";
+
 /// `k<<<c>>>(a)` becomes `(push_configuration(c), k(a))`, which leaves overloads, deduction and
 /// default arguments to the compiler.
 void rewrite_launches(editor& edits);

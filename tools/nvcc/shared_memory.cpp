@@ -56,7 +56,7 @@ void hide_shared_construction(editor& edits, range body) {
     if (code[i] != "__shared__") continue;
     const range statement = statement_at(code, i, body);
     if (code.has(statement, {"extern"})) continue;
-    edits.insert_after(statement.first - 1, support + "observe_accesses(false);");
+    edits.insert_before(statement.first, support + "observe_accesses(false);");
     edits.insert_after(statement.last - 1, support + "observe_accesses(true);");
   }
 }

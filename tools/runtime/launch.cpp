@@ -145,7 +145,8 @@ const kernel_type& type_of_kernel(const void* kernel) {
   return *found->second;
 }
 
-bool register_kernel(const void* kernel, const kernel_type& type) {
+bool register_kernel(const void* kernel, const kernel_type& type, int max_threads) {
+  the<kernel_resources>().bound(kernel, max_threads);
   const std::lock_guard lock(the<kernel_registry>().mutex);
   the<kernel_registry>().types[kernel] = &type;
   return true;
@@ -237,8 +238,9 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* dynamicSmemSize, c
   return serve(__func__, [&] {
     if (numBlocks < 1 || numBlocks > blocks_per_multiprocessor(blockSize, 0))
       misuse("a multiprocessor cannot hold that many blocks");
-    result(dynamicSmemSize) = static_cast<size_t>(std::min(
-        model_of(current_device).shared_bytes / numBlocks, the<shared_permits>().of(func)));
+    result(dynamicSmemSize) =
+        static_cast<size_t>(std::min(model_of(current_device).shared_bytes / numBlocks,
+                                     the<kernel_resources>().max_dynamic_shared_bytes(func)));
   });
 }
 

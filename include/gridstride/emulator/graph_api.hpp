@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -13,7 +14,10 @@ struct CUgraph_st {
   std::shared_ptr<const gridstride::detail::emulator::recording> work;
 };
 
-struct CUgraphExec_st : CUgraph_st {};
+struct CUgraphExec_st : CUgraph_st {
+  bool frees_on_launch = false;
+  bool was_launched = false;
+};
 
 namespace gridstride::detail::emulator {
 
@@ -26,10 +30,10 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamBeginCapture(cudaStream_t st
       misuse("a default stream cannot be captured", cudaErrorStreamCaptureUnsupported);
     if (state_of(stream).capturing() != nullptr)
       misuse("the stream is already being captured", cudaErrorIllegalState);
-    stream->joined = std::make_shared<capture>();
+    const std::lock_guard lock(the<open_captures>().mutex);
+    join(*stream, std::make_shared<capture>());
     stream->joined->origin = stream;
     stream->joined->mode = mode;
-    const std::lock_guard lock(the<open_captures>().mutex);
     the<open_captures>().all.push_back(stream->joined);
   });
 }
@@ -47,6 +51,10 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamEndCapture(cudaStream_t stre
     work = std::move(open->graph);
     if (open->is_invalidated)
       throw failure{cudaErrorStreamCaptureInvalidated, "an earlier error invalidated the capture"};
+    if (checks_all() && !open->order.is_joined(stream->id)) {
+      misuse("the capture has work on a stream that its first stream has not waited for",
+             cudaErrorStreamCaptureUnjoined);
+    }
   });
   if (status == cudaSuccess) *pGraph = make_handle(__func__, CUgraph_st{work});
   return status;
@@ -69,17 +77,30 @@ cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec,
                                                                cudaGraph_t graph,
-                                                               unsigned long long /*flags*/) {
+                                                               unsigned long long flags) {
   return serve<role::allocates>(__func__, [&] {
     cudaGraphExec_t& made = result(pGraphExec);
-    made = make_handle("cudaGraphInstantiate", CUgraphExec_st{live(graph, "graph")});
+    made = make_handle("cudaGraphInstantiate",
+                       CUgraphExec_st{live(graph, "graph"),
+                                      (flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0});
   });
+}
+
+/// A graph allocates at the same addresses on every launch.
+inline void require_memory_freed(CUgraphExec_st& graph) {
+  if (graph.work->allocations.empty() || graph.frees_on_launch || !checks_all()) return;
+  if (!std::exchange(graph.was_launched, true)) return;
+  for (const void* memory : graph.work->allocations) {
+    if (const std::optional<resource> found = the<ledger>().find(memory); found && !found->is_freed)
+      misuse("the graph cannot run again until its " + found->describe() + " are freed");
+  }
 }
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec,
                                                           cudaStream_t stream) {
   return serve(__func__, [&] {
-    submit(stream, [work = live(graphExec, "graph").work] {
+    require_memory_freed(live(graphExec, "graph"));
+    submit(stream, [work = graphExec->work] {
       for (const auto& step : work->steps) step();
     });
   });

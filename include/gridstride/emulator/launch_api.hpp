@@ -7,13 +7,14 @@
 
 namespace gridstride::detail::emulator {
 
-// A host compiler records neither launch bounds nor static shared memory.
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attr,
                                                                 const void* func) {
   return serve(__func__, [&] {
     result(attr) = {};
-    attr->maxThreadsPerBlock = max_block_threads;
-    attr->maxDynamicSharedSizeBytes = the<shared_permits>().of(func);
+    auto& resources = the<kernel_resources>();
+    attr->maxThreadsPerBlock = resources.max_threads(func);
+    attr->sharedSizeBytes = static_cast<std::size_t>(resources.static_shared_bytes(func));
+    attr->maxDynamicSharedSizeBytes = resources.max_dynamic_shared_bytes(func);
     attr->ptxVersion = attr->binaryVersion = compute_capability * 10;
   });
 }
@@ -22,7 +23,7 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaFuncSetAttribute(const void* func,
                                                                cudaFuncAttribute attr, int value) {
   return serve(__func__, [&] {
     if (attr == cudaFuncAttributeMaxDynamicSharedMemorySize)
-      the<shared_permits>().grant(func, value);
+      the<kernel_resources>().opt_in(func, value);
   });
 }
 

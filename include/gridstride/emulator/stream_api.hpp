@@ -15,6 +15,7 @@ struct CUevent_st {
   bool timed;
   std::optional<std::chrono::steady_clock::time_point> time = std::nullopt;
   std::shared_ptr<gridstride::detail::emulator::capture> captured_in = nullptr;
+  gridstride::detail::emulator::capture_order::clock place_in_capture = {};
 };
 
 namespace gridstride::detail::emulator {
@@ -126,6 +127,7 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaEventRecord(cudaEvent_t event, cud
     const std::lock_guard lock(the<open_captures>().mutex);
     require_current("event", live(event, "event").device, on.device);
     event->captured_in = on.capturing() != nullptr ? on.joined : nullptr;
+    if (event->captured_in != nullptr) event->place_in_capture = on.joined->order.now(on.id);
     event->time = std::chrono::steady_clock::now();
   });
 }
@@ -136,19 +138,30 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamWaitEvent(cudaStream_t strea
                                                               unsigned /*flags*/) {
   return serve(__func__, [&] {
     state_of(stream);
-    const std::shared_ptr<capture> open = state_of(event).captured_in;
+    const CUevent_st awaited = state_of(event);
+    const std::shared_ptr<capture>& open = awaited.captured_in;
     if (open == nullptr || open->graph == nullptr) return;
     if (is_default(stream)) invalidate(*open);
-    stream->joined = open;
+    const std::lock_guard lock(the<open_captures>().mutex);
+    join(*stream, open);
+    open->order.wait(stream->id, awaited.place_in_capture);
+  });
+}
+
+inline cudaError_t await_event(const char* name, cudaEvent_t event) {
+  return serve(name, [&] {
+    const std::shared_ptr<capture> open = state_of(event).captured_in;
+    if (open != nullptr && open->graph != nullptr && checks_all())
+      invalidate(*open, "the event was recorded in a capture", cudaErrorCapturedEvent);
   });
 }
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return serve(__func__, [&] { state_of(event); });
+  return await_event(__func__, event);
 }
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaEventQuery(cudaEvent_t event) {
-  return serve(__func__, [&] { state_of(event); });
+  return await_event(__func__, event);
 }
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start,

@@ -22,7 +22,12 @@ struct kernel_type {
   std::size_t count;
 };
 
-bool register_kernel(const void* kernel, const kernel_type& type);
+bool register_kernel(const void* kernel, const kernel_type& type, int max_threads);
+
+/// Takes the operands of `__launch_bounds__`.
+constexpr int max_threads(long long threads, long long /*blocks*/ = 0, long long /*cluster*/ = 0) {
+  return static_cast<int>(threads);
+}
 
 /// The operands of `<<<>>>`. They wait on a stack, since a kernel's argument may launch another.
 void push_configuration(dim3 grid, dim3 block, std::size_t shared_bytes = 0,
@@ -32,6 +37,11 @@ void launch_configured(const void* kernel, const kernel_type& type, void* const*
 /// Every kernel starts by asking this. It is true only for the first call of a GPU thread, so any
 /// other call to a kernel is a launch.
 bool enters_kernel();
+
+/// Chooses the body of a function that the two passes saw differently.
+constexpr bool is_device_call() {
+  return !__builtin_is_constant_evaluated() && emulator::this_thread::is_on_device();
+}
 
 /// A kernel's argument is a copy of some bytes, and a reference is passed as its address.
 template <class Parameter>
@@ -68,10 +78,10 @@ struct signature {
   static constexpr parameter_layout layouts[] = {argument<Parameters>::layout..., {}};
   static constexpr kernel_type type{call, layouts, sizeof...(Parameters)};
 
-  template <function Kernel>
+  template <function Kernel, int MaxThreads = 0>
   struct kernel {
     static inline const bool is_registered =
-        register_kernel(reinterpret_cast<const void*>(Kernel), type);
+        register_kernel(reinterpret_cast<const void*>(Kernel), type, MaxThreads);
 
     template <class... Declared>
     static void launch(Declared&... values) {

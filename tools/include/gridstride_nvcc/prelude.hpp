@@ -37,6 +37,11 @@
 
 #include <new>
 
+// g++ gives this warning even inside CUB, although that is a system header.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 // A macro that names itself outlives the preprocessor, so the rewriter sees these qualifiers.
 #undef __host__
 #undef __device__
@@ -54,6 +59,10 @@
 #define __managed__ __managed__
 #define __shared__ __shared__
 #define __forceinline__ __forceinline__
+
+// The rewriter takes this attribute away.
+#undef __launch_bounds__
+#define __launch_bounds__(...) __attribute__((__gridstride_launch_bounds(__VA_ARGS__)))
 
 #undef __maxnreg__
 #define __maxnreg__(...)

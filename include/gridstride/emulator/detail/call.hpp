@@ -8,9 +8,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <new>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -29,6 +31,15 @@ struct failure {
 
 [[noreturn]] inline void misuse(std::string reason, cudaError_t code = cudaErrorInvalidValue) {
   throw failure{code, std::move(reason), true};
+}
+
+/// Whether to refuse the launches and captures that a GPU would, and that are otherwise let
+/// through.
+inline bool checks_all() {
+  const char* const given = std::getenv("GRIDSTRIDE_CHECKS");
+  const std::string_view text = given != nullptr ? given : "";
+  if (!text.empty() && text != "all") misuse("GRIDSTRIDE_CHECKS must be all, or unset");
+  return !text.empty();
 }
 
 /// Where a call puts a result.

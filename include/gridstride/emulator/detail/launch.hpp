@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/emulator/detail/grid.hpp>
+#include <gridstride/emulator/detail/kernel_resources.hpp>
 #include <gridstride/emulator/detail/work.hpp>
 #include <gridstride/emulator/stream_api.hpp>
 
@@ -11,9 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <initializer_list>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -49,29 +48,6 @@ inline std::string replay_hint() {
   return plan == schedule::forward() ? "" : "\n  with GRIDSTRIDE_SCHEDULE=" + plan.name();
 }
 
-/// The dynamic shared memory that each kernel has opted in to, on each device.
-class shared_permits {
- public:
-  int of(const void* kernel) {
-    const device& model = model_of(current_device);
-    const std::lock_guard lock(mutex_);
-    const auto found = bytes_.find({kernel, current_device});
-    if (found == bytes_.end()) return default_shared_bytes(model);
-    return found->second < model.shared_bytes ? found->second : model.shared_bytes;
-  }
-
-  void grant(const void* kernel, int bytes) {
-    if (bytes < 0 || bytes > model_of(current_device).shared_bytes)
-      misuse("the device has no " + std::to_string(bytes) + " bytes of shared memory");
-    const std::lock_guard lock(mutex_);
-    bytes_[{kernel, current_device}] = bytes;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<std::pair<const void*, int>, int> bytes_;
-};
-
 inline int blocks_per_multiprocessor(int threads, std::size_t shared_bytes) {
   if (threads < 1) misuse("a block has at least one thread");
   const std::size_t by_memory = static_cast<std::size_t>(model_of(current_device).shared_bytes) /
@@ -95,7 +71,12 @@ inline void require_launchable(const cudaLaunchConfig_t& config, const void* ker
     misuse("no GPU runs the grid " + to_string(blocks) + " of blocks " + to_string(shape),
            cudaErrorInvalidConfiguration);
   }
-  if (std::cmp_greater(config.dynamicSmemBytes, the<shared_permits>().of(kernel))) {
+  auto& resources = the<kernel_resources>();
+  if (const int most = resources.max_threads(kernel); !within(shape.x * shape.y * shape.z, most)) {
+    misuse("the block " + to_string(shape) + " is past the kernel's __launch_bounds__ of " +
+           std::to_string(most));
+  }
+  if (std::cmp_greater(config.dynamicSmemBytes, resources.max_dynamic_shared_bytes(kernel))) {
     misuse("the kernel has not opted in to " + std::to_string(config.dynamicSmemBytes) +
            " bytes of shared memory on this device");
   }

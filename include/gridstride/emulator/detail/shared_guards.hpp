@@ -3,13 +3,13 @@
 #pragma once
 
 #include <gridstride/emulator/detail/sanitizers.hpp>
+#include <gridstride/emulator/detail/symbol_table.hpp>
 #include <gridstride/emulator/qualifiers.hpp>
 
 #include <cxxabi.h>
 #include <link.h>
 
 #include <cstddef>
-#include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -22,33 +22,6 @@ struct thread_variable {
   std::string symbol;
 };
 
-/// Nothing, if the file is stripped or cannot be read.
-inline void read_thread_variables(const char* path, const char* storage,
-                                  std::vector<thread_variable>& found) {
-  std::FILE* const file = std::fopen(path, "rb");
-  if (file == nullptr) return;
-  const auto read = [&]<class T>(T /*type*/, std::size_t offset, std::size_t bytes) {
-    std::vector<T> items(bytes / sizeof(T));
-    const bool reached = std::fseek(file, static_cast<long>(offset), SEEK_SET) == 0;
-    items.resize(reached ? std::fread(items.data(), sizeof(T), items.size(), file) : 0);
-    return items;
-  };
-  for (const auto& header : read(Elf64_Ehdr{}, 0, sizeof(Elf64_Ehdr))) {
-    const auto sections = read(Elf64_Shdr{}, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-    for (const auto& table : sections) {
-      if (table.sh_type != SHT_SYMTAB) continue;
-      const auto& strings = sections.at(table.sh_link);
-      const auto names = read(char{}, strings.sh_offset, strings.sh_size);
-      for (const auto& symbol : read(Elf64_Sym{}, table.sh_offset, table.sh_size)) {
-        if (ELF64_ST_TYPE(symbol.st_info) != STT_TLS || symbol.st_size == 0) continue;
-        const char* const first = storage + symbol.st_value;
-        found.push_back({first, first + symbol.st_size, &names.at(symbol.st_name)});
-      }
-    }
-  }
-  std::fclose(file);
-}
-
 /// Calls `visit(variables, first, last)` for the calling thread's storage in each loaded file that
 /// has spaced variables.
 template <class Visit>
@@ -59,8 +32,10 @@ void for_each_spaced_storage(Visit visit) {
       if (segment.p_type != PT_TLS || segment.p_align < GRIDSTRIDE_DETAIL_SHARED_SPACING) continue;
       const auto* const storage = static_cast<const char*>(file->dlpi_tls_data);
       std::vector<thread_variable> variables;
-      read_thread_variables(*file->dlpi_name != 0 ? file->dlpi_name : "/proc/self/exe", storage,
-                            variables);
+      for (const elf_symbol& one : read_symbols(file->dlpi_name)) {
+        if (one.type == STT_TLS)
+          variables.push_back({storage + one.offset, storage + one.offset + one.bytes, one.name});
+      }
       // On x86-64 the segment ends at the thread pointer, and so is padded to its alignment.
       std::size_t bytes = segment.p_memsz;
 #ifdef __x86_64__

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gridstride/emulator/detail/call.hpp>
+#include <gridstride/emulator/detail/capture_order.hpp>
 #include <gridstride/emulator/detail/ledger.hpp>
 
 #include <atomic>
@@ -10,6 +11,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -43,6 +45,8 @@ struct capture {
   cudaStreamCaptureMode mode{};
   std::thread::id thread = std::this_thread::get_id();
   std::atomic<bool> is_invalidated = false;
+  std::optional<int> blocked_device;  // if one of its streams is a blocking one
+  capture_order order;
 };
 
 struct open_captures {
@@ -89,10 +93,29 @@ inline CUstream_st state_of(cudaStream_t stream) {
   return live(stream, "stream");
 }
 
-[[noreturn]] inline void invalidate(capture& open) {
+/// Draws a stream into a capture. The caller holds the mutex of `open_captures`.
+inline void join(CUstream_st& stream, const std::shared_ptr<capture>& open) {
+  stream.joined = open;
+  if ((stream.flags & cudaStreamNonBlocking) == 0) open->blocked_device = stream.device;
+}
+
+[[noreturn]] inline void invalidate(
+    capture& open, const char* reason = "this call is not permitted while a stream is captured",
+    cudaError_t code = cudaErrorStreamCaptureUnsupported) {
   open.is_invalidated = true;
-  misuse("this call is not permitted while a stream is captured",
-         cudaErrorStreamCaptureUnsupported);
+  misuse(reason, code);
+}
+
+/// Work on the legacy default stream waits for every blocking stream, which a captured one forbids.
+inline void require_no_blocking_capture() {
+  const std::lock_guard lock(the<open_captures>().mutex);
+  for (const auto& open : the<open_captures>().all) {
+    if (open->blocked_device == current_device && checks_all()) {
+      invalidate(*open,
+                 "the legacy default stream would wait for a blocking stream that is captured",
+                 cudaErrorStreamCaptureImplicit);
+    }
+  }
 }
 
 /// For a call that waits, or is not ordered on a stream. One that `waits_for_all` is refused
@@ -130,7 +153,12 @@ inline void submit(cudaStream_t stream, std::function<void()> work) {
     return (is_tail_launch ? the<child_work>().tail : the<child_work>().steps)
         .push_back(std::move(work));
   }
-  if (recording* const graph = graph_of(stream)) return graph->steps.push_back(std::move(work));
+  if (recording* const graph = graph_of(stream)) {
+    const std::lock_guard lock(the<open_captures>().mutex);
+    stream->joined->order.add_step(stream->id);
+    return graph->steps.push_back(std::move(work));
+  }
+  if (stream == cudaStreamLegacy) require_no_blocking_capture();
   const std::lock_guard lock(the<machine>().working);
   work();
 }
