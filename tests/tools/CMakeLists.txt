@@ -1,0 +1,10 @@
+# The parts of gridstride-nvcc that read text. They are built again here, for the sanitizers' sake.
+set(tools ${PROJECT_SOURCE_DIR}/tools)
+file(GLOB parts ${tools}/nvcc/*.cpp ${tools}/ptx/parser.cpp)
+list(FILTER parts EXCLUDE REGEX "/(main|options|build|system)\\.cpp$")
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(tool_tests ${sources} ${parts})
+gridstride_develop(tool_tests)
+target_include_directories(tool_tests PRIVATE ${tools})
+target_link_libraries(tool_tests PRIVATE gridstride_test_support Catch2::Catch2WithMain)
+catch_discover_tests(tool_tests DISCOVERY_MODE PRE_TEST)
