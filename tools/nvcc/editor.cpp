@@ -86,8 +86,9 @@ std::string editor::text_of(range tokens) const {
   std::string out;
   for (std::size_t i = tokens.first; i < tokens.last; ++i) {
     if (code[i].type == token::kind::directive) continue;
-    if (i > tokens.first && code[i].line != code[i - 1].line) out += ' ';
-    else if (code[i].is_word() && code[i].spaces == 0 && code[i - 1].is_word()) out += ' ';
+    const bool starts_line = i > tokens.first && code[i].line != code[i - 1].line;
+    const bool would_fuse = code[i].is_word() && code[i].spaces == 0 && code[i - 1].is_word();
+    if (starts_line || would_fuse) out += ' ';
     append_token(out, i);
   }
   return out;

@@ -61,15 +61,16 @@ std::size_t end_of_configuration(const source& code, std::size_t first) {
 
 void rewrite_launches(editor& edits) {
   const source& code = edits.code;
+  const std::string push = "(" + support + "push_configuration(";
   for (std::size_t i = 0; i < code.size(); ++i) {
     if (!is_triple(code, i, "<") || code[i - 1] == "operator") continue;
     const std::size_t kernel = start_of_kernel(code, i);
     const std::size_t close = end_of_configuration(code, i + 3);
     if (!code.has({i + 3, close}, {","}))
       throw source_error(code[i], "a launch configuration needs a grid and a block");
-    const std::string configuration = edits.text_of({i + 3, close});
+    const std::string configuration = push + edits.text_of({i + 3, close}) + "), ";
     edits.erase({i, close + 3});
-    edits.insert_before(kernel, "(" + support + "push_configuration(" + configuration + "), ");
+    edits.insert_before(kernel, configuration);
     edits.insert_after(code.partner(close + 3), ")");
     i = close + 2;
   }

@@ -51,18 +51,14 @@ declaration parse(const source& code, range rest, int depth) {
     const range braces{i, code.next(i)};
     if (code.has({first, i}, {"namespace"}) || code[i - 1].type == token::kind::literal) {
       found.type = kind::scope;
-    } else if (is_operand(code, i)) {
-      continue;
-    } else if (is_class) {
-      found.type = kind::type;
-      found.body = braces;
-      continue;
-    } else if (has_parameters && code[i - 1] != "=" && !code.has({first, i}, {"enum"})) {
-      found.type = kind::function;
-    } else {
-      continue;
+    } else if (!is_operand(code, i)) {
+      if (is_class) found.type = kind::type;
+      else if (has_parameters && code[i - 1] != "=" && !code.has({first, i}, {"enum"}))
+        found.type = kind::function;
     }
+    if (found.type == kind::other) continue;
     found.body = braces;
+    if (found.type == kind::type) continue;  // declarators may follow
     return end_at(braces.last + (code[braces.last] == ";" ? 1 : 0));
   }
   return end_at(rest.last);

@@ -90,7 +90,7 @@ void dynamic_shared_arrays::rewrite_function(range head, range body) {
   std::string references;
   for (const auto& [name, type] : globals_) {
     if (mentions(code, body, name) && !mentions(code, head, name))
-      references += type + "& " + std::string(name) + binding + ";";
+      references.append(type).append("& ").append(name).append(binding).append(";");
   }
   if (references.empty()) return;
   // In a scope of their own, so that the function may declare the same names.

@@ -92,9 +92,9 @@ class lexer {
   token::kind number() {
     for (++at_;; ++at_) {
       const bool follows_exponent = std::string_view("eEpP").find(text_[at_ - 1]) < 4;
-      if (!is_word_character(peek()) && peek() != '.' &&
-          !(peek() == '\'' && is_word_character(peek(1))) &&
-          !(follows_exponent && (peek() == '+' || peek() == '-')))
+      const bool is_separator = peek() == '\'' && is_word_character(peek(1));
+      const bool is_sign = follows_exponent && (peek() == '+' || peek() == '-');
+      if (!is_word_character(peek()) && peek() != '.' && !is_separator && !is_sign)
         return token::kind::number;
     }
   }

@@ -233,10 +233,11 @@ void copy_instruction(decoder& d) {
   }
 }
 
-constexpr instruction table[] = {{"cp", copy_instruction}, {"mbarrier", mbarrier_instruction}};
+constexpr instruction async_table[] = {{"cp", copy_instruction},
+                                       {"mbarrier", mbarrier_instruction}};
 
 }  // namespace
 
-constinit const family async_instructions{table};
+constinit const family async_instructions{async_table};
 
 }  // namespace gridstride::detail::ptx

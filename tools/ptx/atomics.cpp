@@ -38,7 +38,7 @@ constexpr struct {
 };
 
 /// `exch` and `cas`, which alone can have 128 bits.
-void swap(decoder& d, type as, ordering order, bool is_shared, bool compares) {
+void define_swap(decoder& d, type as, ordering order, bool is_shared, bool compares) {
   const slot to = d.destination();
   const location cell = location::take(d, is_shared);
   const slot expected = d.source(as);
@@ -93,7 +93,7 @@ void atomic(decoder& d) {
   if (as.bits < 16) d.reject("this type");
 
   if (swap_kind >= 0) {
-    swap(d, as, order, is_shared, swap_kind == 1);
+    define_swap(d, as, order, is_shared, swap_kind == 1);
   } else if (as.is_real()) {
     d.take("noftz");
     update(d, as, order, is_shared,
@@ -130,11 +130,11 @@ void fence(decoder& d) {
   d.emit([reach = ordering::take(d).reach](frame&) { this_thread::fence(reach); });
 }
 
-constexpr instruction table[] = {
+constexpr instruction atomic_table[] = {
     {"atom", atomic}, {"red", atomic}, {"fence", fence}, {"membar", fence}};
 
 }  // namespace
 
-constinit const family atomic_instructions{table};
+constinit const family atomic_instructions{atomic_table};
 
 }  // namespace gridstride::detail::ptx

@@ -164,7 +164,7 @@ void permute_bytes(decoder& d) {
       u32, u32, u32);
 }
 
-constexpr instruction table[] = {
+constexpr instruction bit_table[] = {
     {"and", logic<'&'>},
     {"or", logic<'|'>},
     {"xor", logic<'^'>},
@@ -188,6 +188,6 @@ constexpr instruction table[] = {
 
 }  // namespace
 
-constinit const family bit_instructions{table};
+constinit const family bit_instructions{bit_table};
 
 }  // namespace gridstride::detail::ptx

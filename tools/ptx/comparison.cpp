@@ -111,13 +111,13 @@ void test_class(decoder& d) {
       as);
 }
 
-constexpr instruction table[] = {
+constexpr instruction comparison_table[] = {
     {"setp", set_predicate},  {"set", set},          {"selp", select_by_predicate},
     {"slct", select_by_sign}, {"testp", test_class},
 };
 
 }  // namespace
 
-constinit const family comparison_instructions{table};
+constinit const family comparison_instructions{comparison_table};
 
 }  // namespace gridstride::detail::ptx

@@ -85,7 +85,7 @@ void exit(decoder& d) {
 /// A launch here starts only once those that it depends on have ended.
 void control_dependent_grids(decoder& d) { d.take_one({"launch_dependents", "wait"}); }
 
-constexpr instruction table[] = {
+constexpr instruction control_table[] = {
     {"bra", branch},      {"bar", barrier},
     {"barrier", barrier}, {"nanosleep", sleep},
     {"exit", exit},       {"trap", trap},
@@ -94,6 +94,6 @@ constexpr instruction table[] = {
 
 }  // namespace
 
-constinit const family control_instructions{table};
+constinit const family control_instructions{control_table};
 
 }  // namespace gridstride::detail::ptx

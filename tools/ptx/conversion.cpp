@@ -143,10 +143,10 @@ void convert(decoder& d) {
   else integer_to_integer(d, to, from);
 }
 
-constexpr instruction table[] = {{"mov", move}, {"cvt", convert}};
+constexpr instruction conversion_table[] = {{"mov", move}, {"cvt", convert}};
 
 }  // namespace
 
-constinit const family conversion_instructions{table};
+constinit const family conversion_instructions{conversion_table};
 
 }  // namespace gridstride::detail::ptx

@@ -142,7 +142,7 @@ void dot_product(decoder& d) {
       u32, u32, u32);
 }
 
-constexpr instruction table[] = {
+constexpr instruction integer_table[] = {
     {"add", add<1>},
     {"addc", add<1>},
     {"sub", add<-1>},
@@ -166,6 +166,6 @@ constexpr instruction table[] = {
 
 }  // namespace
 
-constinit const family integer_instructions{table};
+constinit const family integer_instructions{integer_table};
 
 }  // namespace gridstride::detail::ptx

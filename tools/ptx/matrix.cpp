@@ -202,7 +202,7 @@ void multiply_accumulate(decoder& d) {
   });
 }
 
-constexpr instruction table[] = {
+constexpr instruction matrix_table[] = {
     {"ldmatrix", move_tiles<true>},
     {"stmatrix", move_tiles<false>},
     {"movmatrix", transpose_tile},
@@ -211,6 +211,6 @@ constexpr instruction table[] = {
 
 }  // namespace
 
-constinit const family matrix_instructions{table};
+constinit const family matrix_instructions{matrix_table};
 
 }  // namespace gridstride::detail::ptx

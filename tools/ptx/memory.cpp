@@ -165,7 +165,7 @@ void create_policy(decoder& d) {
   while (d.has_operand()) d.source(f32);
 }
 
-constexpr instruction table[] = {
+constexpr instruction memory_table[] = {
     {"ld", load},
     {"ldu", load},
     {"st", store},
@@ -180,6 +180,6 @@ constexpr instruction table[] = {
 
 }  // namespace
 
-constinit const family memory_instructions{table};
+constinit const family memory_instructions{memory_table};
 
 }  // namespace gridstride::detail::ptx

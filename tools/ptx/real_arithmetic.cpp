@@ -50,7 +50,7 @@ double fma_to_odd(double a, double b, double c) {
   return !std::isfinite(sum) || error == 0 || is_odd ? sum : std::nextafter(sum, error * HUGE_VAL);
 }
 
-void multiply_add(decoder& d) {
+void real_multiply_add(decoder& d) {
   const real_format format = take_format(d);
   if (format.as != f64 && format.mode == rounding::nearest_even) lanewise(d, format, 3, fma_to_odd);
   else lanewise(d, format, 3, [](double a, double b, double c) { return std::fma(a, b, c); });
@@ -63,7 +63,7 @@ double approximate_quotient(double a, double b) {
   return std::fabs(b) > 0x1p126 ? a * (0 / b) : a / b;
 }
 
-void divide(decoder& d) {
+void real_divide(decoder& d) {
   if (d.take_any({"approx", "full"}) == 0) binary<approximate_quotient>(d);
   else binary<quotient>(d);
 }
@@ -108,21 +108,21 @@ double negative(double a) { return -a; }
 double reciprocal(double a) { return 1 / a; }
 double reciprocal_root(double a) { return 1 / std::sqrt(a); }
 
-constexpr instruction table[] = {
-    {"add", binary<plus>},    {"sub", binary<minus>},
-    {"mul", binary<times>},   {"fma", multiply_add},
-    {"mad", multiply_add},    {"div", divide},
-    {"min", extremum<false>}, {"max", extremum<true>},
-    {"copysign", copy_sign},  {"neg", unary<negative>},
-    {"abs", unary<::fabs>},   {"rcp", unary<reciprocal>},
-    {"sqrt", unary<::sqrt>},  {"rsqrt", unary<reciprocal_root>},
-    {"sin", unary<::sin>},    {"cos", unary<::cos>},
-    {"tanh", unary<::tanh>},  {"lg2", unary<::log2>},
+constexpr instruction real_table[] = {
+    {"add", binary<plus>},      {"sub", binary<minus>},
+    {"mul", binary<times>},     {"fma", real_multiply_add},
+    {"mad", real_multiply_add}, {"div", real_divide},
+    {"min", extremum<false>},   {"max", extremum<true>},
+    {"copysign", copy_sign},    {"neg", unary<negative>},
+    {"abs", unary<::fabs>},     {"rcp", unary<reciprocal>},
+    {"sqrt", unary<::sqrt>},    {"rsqrt", unary<reciprocal_root>},
+    {"sin", unary<::sin>},      {"cos", unary<::cos>},
+    {"tanh", unary<::tanh>},    {"lg2", unary<::log2>},
     {"ex2", unary<::exp2>},
 };
 
 }  // namespace
 
-constinit const family real_instructions{table};
+constinit const family real_instructions{real_table};
 
 }  // namespace gridstride::detail::ptx

@@ -95,7 +95,7 @@ void define_scalar(decoder& d, opcode is) {
   });
 }
 
-void multiply_add(decoder& d) {
+void video_multiply_add(decoder& d) {
   d.take_integer_type();  // the factors' types decide whether the result is signed
   const type type_of_a = d.take_integer_type();
   const type type_of_b = d.take_integer_type();
@@ -164,23 +164,23 @@ void video(decoder& d) {
   else define_scalar(d, Is);
 }
 
-using enum opcode;
-
-// clang-format off
-constexpr instruction table[] = {
-    {"vadd", video<add>},         {"vadd2", video<add>},         {"vadd4", video<add>},
-    {"vsub", video<sub>},         {"vsub2", video<sub>},         {"vsub4", video<sub>},
-    {"vabsdiff", video<absdiff>}, {"vabsdiff2", video<absdiff>}, {"vabsdiff4", video<absdiff>},
-    {"vmin", video<min>},         {"vmin2", video<min>},         {"vmin4", video<min>},
-    {"vmax", video<max>},         {"vmax2", video<max>},         {"vmax4", video<max>},
-    {"vset", video<set>},         {"vset2", video<set>},         {"vset4", video<set>},
-    {"vmad", multiply_add},       {"vavrg2", video<average>},    {"vavrg4", video<average>},
-    {"vshl", video<shl>},         {"vshr", video<shr>},
+constexpr instruction video_table[] = {
+    {"vadd", video<opcode::add>},          {"vadd2", video<opcode::add>},
+    {"vadd4", video<opcode::add>},         {"vsub", video<opcode::sub>},
+    {"vsub2", video<opcode::sub>},         {"vsub4", video<opcode::sub>},
+    {"vabsdiff", video<opcode::absdiff>},  {"vabsdiff2", video<opcode::absdiff>},
+    {"vabsdiff4", video<opcode::absdiff>}, {"vmin", video<opcode::min>},
+    {"vmin2", video<opcode::min>},         {"vmin4", video<opcode::min>},
+    {"vmax", video<opcode::max>},          {"vmax2", video<opcode::max>},
+    {"vmax4", video<opcode::max>},         {"vset", video<opcode::set>},
+    {"vset2", video<opcode::set>},         {"vset4", video<opcode::set>},
+    {"vmad", video_multiply_add},          {"vavrg2", video<opcode::average>},
+    {"vavrg4", video<opcode::average>},    {"vshl", video<opcode::shl>},
+    {"vshr", video<opcode::shr>},
 };
-// clang-format on
 
 }  // namespace
 
-constinit const family video_instructions{table};
+constinit const family video_instructions{video_table};
 
 }  // namespace gridstride::detail::ptx

@@ -125,13 +125,13 @@ void active_mask(decoder& d) {
   d.emit([to = d.destination()](frame& r) { r[to] = this_thread::active_mask(r.where); });
 }
 
-constexpr instruction table[] = {
+constexpr instruction warp_table[] = {
     {"shfl", shuffle}, {"vote", vote},   {"match", match},
     {"redux", reduce}, {"elect", elect}, {"activemask", active_mask},
 };
 
 }  // namespace
 
-constinit const family warp_instructions{table};
+constinit const family warp_instructions{warp_table};
 
 }  // namespace gridstride::detail::ptx

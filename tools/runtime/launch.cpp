@@ -75,8 +75,8 @@ launch_rules rules_for(const cudaLaunchConfig_t& config, bool is_cooperative) {
   const dim3 shape = config.blockDim;
   const auto threads = static_cast<int>(shape.x * shape.y * shape.z);
   const auto resident =
-      static_cast<std::size_t>(model_of(current_device).multiprocessors *
-                               blocks_per_multiprocessor(threads, config.dynamicSmemBytes));
+      static_cast<std::size_t>(model_of(current_device).multiprocessors) *
+      static_cast<std::size_t>(blocks_per_multiprocessor(threads, config.dynamicSmemBytes));
   const std::uint64_t blocks =
       std::uint64_t{config.gridDim.x} * config.gridDim.y * config.gridDim.z;
   if (is_cooperative && blocks > resident) {
@@ -90,7 +90,7 @@ launch_rules rules_for(const cudaLaunchConfig_t& config, bool is_cooperative) {
 cudaError_t launch_kernel(const char* call, cudaLaunchConfig_t config, const void* kernel,
                           const kernel_type* type, void* const* arguments, bool is_cooperative) {
   return serve(call, [&] {
-    const cudaStream_t stream = config.stream;
+    cudaStream_t stream = config.stream;
     if (running_block != nullptr) config.stream = nullptr;  // device code has streams of its own
     submit(stream, prepare_launch(config, kernel, type != nullptr ? *type : type_of_kernel(kernel),
                                   arguments, is_cooperative));
@@ -188,7 +188,8 @@ void count_turn(bool reads_volatile) {
   constexpr int volatile_weight = 1 << 6;
   if (running_block == nullptr) return;
   int& turns = running_block->self().loop_turns;
-  if ((turns += reads_volatile ? volatile_weight : 1) < turns_per_yield) return;
+  turns += reads_volatile ? volatile_weight : 1;
+  if (turns < turns_per_yield) return;
   turns = 0;
   running_block->poll(0, 0);
 }

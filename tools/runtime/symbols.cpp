@@ -27,7 +27,7 @@ std::byte* byte_of(const void* symbol, std::size_t offset) {
   const std::optional<resource> found = the<ledger>().find(symbol);
   if (found && offset != 0 && offset >= found->bytes)
     misuse("the offset is past the variable's end");
-  return static_cast<std::byte*>(const_cast<void*>(symbol)) + offset;
+  return const_cast<std::byte*>(static_cast<const std::byte*>(symbol)) + offset;
 }
 
 }  // namespace

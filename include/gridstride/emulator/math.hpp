@@ -69,7 +69,7 @@ inline unsigned long long ullmin(unsigned long long x, unsigned long long y) { r
 inline unsigned long long ullmax(unsigned long long x, unsigned long long y) { return max(x, y); }
 
 // CUDA's float overloads of GNU functions. The template leaves `exp10(2)` unambiguous.
-template <class Float>
+template <class Float>  // NOLINTNEXTLINE(modernize-use-constraints): this header is C++17
 std::enable_if_t<std::is_same_v<Float, float>, float> exp10(Float x) {
   return exp10f(x);
 }

@@ -9,9 +9,11 @@ namespace gridstride::detail::numerics::wide {
 
 using real = long double;
 
+// NOLINTBEGIN(modernize-use-std-numbers): this header is C++17
 inline constexpr real pi = 3.141592653589793238462643383279502884L;
 inline constexpr real inverse_root_pi = 0.564189583547756286948079451560772586L;
 inline constexpr real root_two = 1.414213562373095048801688724209698079L;
+// NOLINTEND(modernize-use-std-numbers)
 
 inline real rsqrt(real x) { return 1 / sqrtl(x); }
 inline real rcbrt(real x) { return 1 / cbrtl(x); }

@@ -64,7 +64,8 @@ class thread_set {
   }
 
   void erase(int warp, std::uint32_t lanes) {
-    if ((lanes_of(warp) &= ~lanes) == 0) warps_ &= ~(1U << warp);
+    lanes_of(warp) &= ~lanes;
+    if (lanes_of(warp) == 0) warps_ &= ~(1U << warp);
   }
 
   void insert(int warp, std::uint32_t lanes) {

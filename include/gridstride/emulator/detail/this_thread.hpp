@@ -71,5 +71,5 @@ void* grid_workspace();
 // NOLINTEND(readability-redundant-declaration)
 
 #ifndef GRIDSTRIDE_DETAIL_LINKED_RUNTIME
-#include <gridstride/emulator/detail/this_thread_inline.hpp>
+#include <gridstride/emulator/detail/this_thread_inline.hpp>  // NOLINT(misc-header-include-cycle)
 #endif

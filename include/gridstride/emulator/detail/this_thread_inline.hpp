@@ -3,7 +3,7 @@
 
 #include <gridstride/emulator/detail/block.hpp>
 #include <gridstride/emulator/detail/machine_state.hpp>
-#include <gridstride/emulator/detail/this_thread.hpp>
+#include <gridstride/emulator/detail/this_thread.hpp>  // NOLINT(misc-header-include-cycle)
 
 #include <cstddef>
 #include <cstdint>
