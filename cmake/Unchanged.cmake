@@ -21,7 +21,7 @@ function(_gridstride_add_nvcc)
   add_library(gridstride_nvcc_runtime STATIC EXCLUDE_FROM_ALL ${runtime})
 
   foreach(target gridstride_nvcc gridstride_nvcc_runtime)
-    set_target_properties(${target} PROPERTIES CXX_STANDARD 20 POSITION_INDEPENDENT_CODE ON)
+    set_target_properties(${target} PROPERTIES CXX_STANDARD 20 POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
     target_include_directories(${target} PRIVATE ${tools})
     # In this order, since some of the tool's headers stand in front of the toolkit's.
     target_include_directories(${target} SYSTEM PUBLIC ${tools}/include ${headers})
@@ -39,5 +39,6 @@ function(_gridstride_compile_unchanged target)
   _gridstride_add_nvcc()
   add_dependencies(${target} gridstride_nvcc)
   set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER $<TARGET_FILE:gridstride_nvcc> --launch)
+  set_property(TARGET ${target} PROPERTY UNITY_BUILD OFF) # the launcher knows CUDA files by their names
   set_property(TARGET ${target} PROPERTY _GRIDSTRIDE_IS_UNCHANGED ON)
 endfunction()

@@ -109,7 +109,7 @@ TEST_CASE("The runtime launches a kernel from an array of arguments, and a graph
   REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
   launches::append<<<1, 1, 0, stream>>>(p, ++digit);
   REQUIRE(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
-  REQUIRE(cudaGraphInstantiate(&instance, graph) == cudaSuccess);
+  REQUIRE(cudaGraphInstantiateWithFlags(&instance, graph, 0) == cudaSuccess);
   digit = 9;
   for (int i = 0; i < 2; ++i) REQUIRE(cudaGraphLaunch(instance, stream) == cudaSuccess);
   CHECK(out.read() == ints{455});

@@ -10,12 +10,15 @@
 #include <thrust/sort.h>
 
 #include <numeric>
+#include <type_traits>
 #include <vector>
 
 using test::managed;
 using ints = std::vector<int>;
 
 namespace libraries {
+
+static_assert(std::is_base_of_v<std::exception, thrust::system_error>);
 
 __global__ void sort_and_scan(int* keys, int* sums) {
   using sort = cub::BlockRadixSort<int, 64, 2>;

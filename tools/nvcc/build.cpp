@@ -97,7 +97,10 @@ class builder {
     process quiet_device_pass(device_pass, chosen_.is_verbose, true);
     execute(front_end(file) + arguments{"-E", "-o", host});
     if (!quiet_device_pass.succeeds()) execute(device_pass);
-    return rewrite(read_file(host), read_file(device), chosen_.rewriting);
+    const std::string text = read_file(host);
+    // The first line marker gives the name by which the linker and debuggers know the file.
+    return text.substr(0, text.find('\n') + 1) +
+           rewrite(text, read_file(device), chosen_.rewriting);
   }
 
   /// The start of a command that reads a source file.

@@ -23,6 +23,11 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
   });
 }
 
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,
+                                          unsigned long long flags) {
+  return ::cudaGraphInstantiate(pGraphExec, graph, flags);
+}
+
 #if CUDART_VERSION < 13000
 cudaError_t cudaThreadSynchronize() { return ::cudaDeviceSynchronize(); }
 

@@ -4,6 +4,8 @@
 
 #include_next <thrust/device_ptr.h>
 
+#include <thrust/system_error.h>  // the CUDA back end brings it in
+
 namespace gridstride::detail::nvcc {
 
 bool admit_host_memory();
