@@ -15,7 +15,8 @@ endforeach()
 # What tools/gridstride-nvcc would run, with the parts that this build has already made.
 get_target_property(folders gridstride_nvcc_runtime INTERFACE_INCLUDE_DIRECTORIES)
 list(TRANSFORM folders PREPEND -isystem=)
-foreach(check separate_compilation dependencies refusals error_lines address_sanitizer thread_sanitizer own_headers)
+foreach(check separate_compilation dependencies shared_header refusals error_lines
+              address_sanitizer thread_sanitizer own_headers)
   add_test(NAME nvcc.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command_line ${check}
     $<TARGET_FILE:gridstride_nvcc> -ccbin ${CMAKE_CXX_COMPILER}
     --emulator-runtime $<TARGET_FILE:gridstride_nvcc_runtime> ${folders})

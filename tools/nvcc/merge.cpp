@@ -68,27 +68,31 @@ class merger {
   source run() {
     const std::vector<declaration> of_host = outline(host_);
     const std::vector<declaration> of_device = outline(device_);
-    index_functions(host_, of_host, "", &twins::host);
-    index_functions(device_, of_device, "", &twins::device);
+    index(host_, of_host, "", &twins::host);
+    index(device_, of_device, "", &twins::device);
     merge_scope(of_host, of_device);
     return source(std::move(out_));
   }
 
  private:
-  /// The definitions of one function. The passes may take them from different headers.
+  /// One declaration as each pass has it. They may take it from different headers or scopes.
   struct twins {
     const declaration* host = nullptr;
     const declaration* device = nullptr;
     bool is_declared = false;
   };
 
-  void index_functions(const source& code, const std::vector<declaration>& members,
-                       const std::string& scope, const declaration* twins::*pass) {
+  void index(const source& code, const std::vector<declaration>& members, const std::string& scope,
+             const declaration* twins::*pass) {
     for (const declaration& one : members) {
-      if (one.type != kind::scope && one.type != kind::function) continue;
+      const token& start = code[one.all.first];
+      if (start.type == token::kind::directive) continue;
       std::string signature = scope;
-      for (std::size_t i = one.all.first; i < one.body.first; ++i) signature += code[i].text;
-      if (one.type == kind::scope) index_functions(code, one.members, signature, pass);
+      if (one.type != kind::scope || start != "extern") {  // `extern "C"` is no scope for names
+        for (std::size_t i = one.all.first; i < one.head().last; ++i) signature += code[i].text;
+      }
+      if (one.type == kind::type) signature += start.file->name + std::to_string(start.line);
+      if (one.type == kind::scope) index(code, one.members, signature, pass);
       else (twins_of_[&one] = &twins_by_signature_[signature])->*pass = &one;
     }
   }
@@ -98,7 +102,9 @@ class merger {
     const bool is_host = &code == &host_;
     const auto found = twins_of_.find(&one);
     twins* const both = found != twins_of_.end() ? found->second : nullptr;
-    if (both != nullptr && both->host != nullptr && both->device != nullptr) {
+    const bool is_in_both = both != nullptr && both->host != nullptr && both->device != nullptr;
+    if (is_in_both && one.type != kind::function && std::exchange(both->is_declared, true)) return;
+    if (is_in_both && one.type == kind::function) {
       // Only at the later of the two is everything declared that the bodies use.
       if (std::exchange(both->is_declared, true)) return merge(*both->host, *both->device);
       copy(code, one.head());
