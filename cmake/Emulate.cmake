@@ -1,9 +1,11 @@
+include(${CMAKE_CURRENT_LIST_DIR}/Checker.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/Unchanged.cmake)
 
 # gridstride_emulate(<target> [UNCHANGED] [SANITIZERS <name>...])
 #
 # Builds the .cu files of <target> with the C++ compiler, to run on the CPU emulator. The sanitizers
-# are those of -fsanitize: `address undefined`, or `thread`. Whatever links <target> gets them too.
+# are those of -fsanitize: `address undefined`, or `thread`, or else `gridstride`, which is the
+# emulator's own checker. Whatever links <target> gets them too.
 # With UNCHANGED the files go through gridstride-nvcc, so they may use the whole CUDA language.
 function(gridstride_emulate target)
   cmake_parse_arguments(PARSE_ARGV 1 arg UNCHANGED "" SANITIZERS)
@@ -25,20 +27,24 @@ function(gridstride_emulate target)
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${emulator})
   # Kernels read arrays through vector types.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
-  if(arg_SANITIZERS)
+  if(arg_SANITIZERS STREQUAL "gridstride")
+    _gridstride_check_accesses(${target})
+  elseif("gridstride" IN_LIST arg_SANITIZERS)
+    message(FATAL_ERROR "gridstride_emulate: the sanitizer gridstride cannot be combined with another")
+  elseif(arg_SANITIZERS)
     list(JOIN arg_SANITIZERS , sanitizers)
     target_compile_options(${target} PUBLIC -fsanitize=${sanitizers} -fno-sanitize-recover=all)
-    if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-g")
-      target_compile_options(${target} PUBLIC -g) # for the lines in reports
-    endif()
     target_link_options(${target} PUBLIC -fsanitize=${sanitizers})
+  endif()
+  if(arg_SANITIZERS AND NOT CMAKE_CXX_FLAGS MATCHES "(^| )-g")
+    target_compile_options(${target} PUBLIC -g) # for the lines in reports
   endif()
 
   if("undefined" IN_LIST arg_SANITIZERS)
     # Thrust binds references to null. Reading through one still crashes.
     target_compile_options(${target} PUBLIC -fno-sanitize=null)
   endif()
-  if("address" IN_LIST arg_SANITIZERS)
+  if("address" IN_LIST arg_SANITIZERS OR "gridstride" IN_LIST arg_SANITIZERS)
     # Red zones follow every __shared__ array whose size is not a multiple of this.
     set(spacing 16384)
     target_compile_definitions(${target} PUBLIC GRIDSTRIDE_DETAIL_SHARED_SPACING=${spacing})

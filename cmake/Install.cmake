@@ -8,7 +8,7 @@ write_basic_package_version_file(${PROJECT_BINARY_DIR}/gridstrideConfigVersion.c
 # gridstrideConfig.cmake relies on this layout.
 install(DIRECTORY include/gridstride DESTINATION include)
 install(FILES cmake/gridstrideConfig.cmake ${PROJECT_BINARY_DIR}/gridstrideConfigVersion.cmake
-              cmake/Emulate.cmake cmake/Targets.cmake cmake/Toolkit.cmake cmake/Unchanged.cmake
+              cmake/Checker.cmake cmake/Emulate.cmake cmake/Targets.cmake cmake/Toolkit.cmake cmake/Unchanged.cmake
         DESTINATION share/cmake/gridstride)
 # gridstride-nvcc is a script that builds these sources when it is first used.
 install(PROGRAMS tools/gridstride-nvcc DESTINATION bin)

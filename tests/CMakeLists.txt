@@ -77,6 +77,7 @@ if(GRIDSTRIDE_BACKEND STREQUAL emulator)
       add_test(NAME races.${shard}
         COMMAND gridstride_race_tests ~[faults]~[again] --order decl --shard-count 2 --shard-index ${shard})
     endforeach()
+    add_subdirectory(checker)
   endif()
   add_subdirectory(emulator)
   add_subdirectory(tools)

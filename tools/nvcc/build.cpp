@@ -19,6 +19,23 @@ arguments operator+(arguments all, const arguments& more) {
 /// CUB reuses the names of templates for members, which nvcc allows and g++ must be told to.
 const arguments device_code_flags{"-O2", "-fno-strict-aliasing", "-fwrapv", "-fpermissive"};
 
+/// What -fsanitize=gridstride stands for. cmake/Checker.cmake has the same, with the reasons.
+arguments instrumentation_for(const options& chosen) {
+  if (!chosen.is_checked) return {};
+  const arguments common{"-fsanitize=thread,alignment", "-DGRIDSTRIDE_DETAIL_CHECKED",
+                         "-U__SANITIZE_THREAD__",       "-U_FORTIFY_SOURCE",
+                         "-fno-builtin-memcpy",         "-fno-builtin-memmove",
+                         "-fno-builtin-memset"};
+  if (std::filesystem::path(chosen.compiler).filename().string().find("clang") !=
+      std::string::npos) {
+    return common + arguments{"-fno-sanitize-thread-func-entry-exit", "-mllvm",
+                              "-tsan-distinguish-volatile", "-mllvm",
+                              "-tsan-instrument-read-before-write"};
+  }
+  return common + arguments{"--param=tsan-instrument-func-entry-exit=0",
+                            "--param=tsan-distinguish-volatile=1", "-fno-tree-sra", "-Wno-tsan"};
+}
+
 class builder {
  public:
   explicit builder(const options& chosen) : chosen_(chosen) {}
@@ -85,7 +102,8 @@ class builder {
     const std::string rewritten = scratch_.new_file(".ii");
     write_file(rewritten, text);
     execute(arguments{chosen_.compiler, chosen_.standard} + device_code_flags +
-            chosen_.compiler_flags + arguments{"-c", rewritten, "-o", object});
+            instrumentation_for(chosen_) + chosen_.compiler_flags +
+            arguments{"-c", rewritten, "-o", object});
   }
 
   std::string preprocess_and_rewrite(const input& file) {
@@ -114,7 +132,8 @@ class builder {
       command = command + chosen_.dependency_flags + arguments{"-MF", dependencies_.back()};
       if (std::ranges::count(command, "-MT") == 0) command = command + arguments{"-MQ", target_};
     }
-    return command + chosen_.preprocessor_flags + chosen_.compiler_flags +
+    return command + instrumentation_for(chosen_) + chosen_.preprocessor_flags +
+           chosen_.compiler_flags +
            arguments{"-x", file.type == input::kind::c ? "c" : "c++", file.text};
   }
 
@@ -138,7 +157,14 @@ class builder {
     write_file(path, rules);
   }
 
-  void link(const arguments& objects) const {
+  void link(arguments objects) const {
+    if (chosen_.is_checked) {
+      if (chosen_.checker.empty())
+        throw usage_error(
+            "-fsanitize=gridstride needs the checker, which the gridstride-nvcc script builds");
+      objects = objects + arguments{"-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-u,__tsan_init",
+                                    chosen_.checker};
+    }
     arguments command =
         arguments{chosen_.compiler} + chosen_.compiler_flags + objects +
         arguments{"-Wl,--start-group"} + chosen_.runtime +

@@ -19,11 +19,15 @@ and says so when it cannot honour a flag. It also takes:
 
   -fsanitize=address,undefined   finds accesses out of bounds and undefined behaviour
   -fsanitize=thread              finds races between GPU threads
+  -fsanitize=gridstride          finds races in kernels and between streams, the wrong memory space,
+                                 and misaligned, out-of-bounds and uninitialized accesses
 
 The programs that it builds read these variables:
 
   GRIDSTRIDE_SCHEDULE=forward|reversed|random|NUMBER   the order in which threads run
   GRIDSTRIDE_BARRIERS=hardware|strict                  whether every thread must reach each barrier
+  GRIDSTRIDE_PROFILE=1                                 with -fsanitize=gridstride, prints sectors per
+                                                       request and bank conflicts at exit
 )";
 
 void run_nvcc(const arguments& given) {

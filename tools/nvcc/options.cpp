@@ -66,6 +66,18 @@ class cursor {
 };
 
 void note_sanitizers(options& chosen) {
+  if (chosen.is_checked) {
+    const auto is_sanitizer = [](const std::string& flag) {
+      return flag.starts_with("-fsanitize=");
+    };
+    if (std::ranges::any_of(chosen.compiler_flags, is_sanitizer))
+      throw usage_error("-fsanitize=gridstride cannot be combined with another sanitizer");
+    chosen.compiler_flags.insert(chosen.compiler_flags.begin(), "-g");
+  }
+  // CMake passes the flags that -fsanitize=gridstride stands for, and this macro is among them.
+  if (chosen.is_checked ||
+      std::ranges::count(chosen.preprocessor_flags, "GRIDSTRIDE_DETAIL_CHECKED") != 0)
+    chosen.rewriting.shared_spacing = red_zone_spacing;
   for (const std::string& flag : arguments(chosen.compiler_flags)) {
     if (!flag.starts_with("-fsanitize=")) continue;
     if (flag.find("address") != std::string::npos)
@@ -225,7 +237,12 @@ class nvcc_parser {
     } else if (line_.option({"-include", "--pre-include"})) {
       add_each("-include", chosen_.preprocessor_flags);
     } else if (line_.option({"-fsanitize"})) {
-      flags.insert(flags.end(), {"-fsanitize=" + line_.value, "-fno-sanitize-recover=all", "-g"});
+      for (const std::string& name : split(line_.value, ",")) {
+        if (name == "gridstride") chosen_.is_checked = true;
+        else flags.insert(flags.end(), {"-fsanitize=" + name, "-fno-sanitize-recover=all", "-g"});
+      }
+    } else if (line_.option({"--emulator-checker"})) {
+      chosen_.checker = line_.value;
     } else if (line_.option({"--emulator-runtime"})) {
       chosen_.runtime.push_back(line_.value);
     } else if (line_.flag({"-g", "--debug"})) {

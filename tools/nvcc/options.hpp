@@ -41,6 +41,8 @@ struct options {
   arguments cuda_macros;     // for .cu files only
   arguments compiler_flags;  // these go to the preprocessor and the linker too
   arguments runtime;         // the archives that are linked last
+  std::string checker;       // the archive that -fsanitize=gridstride links
+  bool is_checked = false;
   arguments dependency_flags;
   std::string dependency_file;
   int architecture = 750;

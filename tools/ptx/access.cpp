@@ -67,12 +67,15 @@ ordering ordering::take(decoder& d) {
 
 atomic_access::atomic_access(std::byte* address, std::size_t bytes, ordering order)
     : address_(address),
+      reach_(order.reach),
       releases_(this_thread::begin_atomic(address, bytes, order.reach) || order.releases) {
   std::byte probe[most_access_bytes];
   if (emulator::has_asan()) checked_copy(probe, address, bytes);
+  if (emulator::is_checked() && order.releases) emulator::observer::fence(order.reach);
 }
 
 std::uint64_t atomic_access::load(std::size_t offset, std::size_t bytes) const {
+  tell_checker(offset, bytes, emulator::observer::operation::load);
   if (emulator::has_tsan()) __tsan_acquire(address_ + offset);
   return with_word(address_ + offset, bytes, [](auto* word) -> std::uint64_t {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
@@ -81,6 +84,7 @@ std::uint64_t atomic_access::load(std::size_t offset, std::size_t bytes) const {
 
 bool atomic_access::replace(std::size_t offset, std::size_t bytes, std::uint64_t expected,
                             std::uint64_t desired) {
+  tell_checker(offset, bytes, emulator::observer::operation::store);
   release(offset);
   return with_word(address_ + offset, bytes, [&]<class Word>(Word* word) {
     auto seen = static_cast<Word>(expected);
@@ -92,6 +96,7 @@ bool atomic_access::replace(std::size_t offset, std::size_t bytes, std::uint64_t
 }
 
 void atomic_access::store(std::size_t offset, std::size_t bytes, std::uint64_t value) {
+  tell_checker(offset, bytes, emulator::observer::operation::store);
   release(offset);
   with_word(address_ + offset, bytes, [&]<class Word>(Word* word) {
     const auto next = static_cast<Word>(value);
@@ -101,6 +106,11 @@ void atomic_access::store(std::size_t offset, std::size_t bytes, std::uint64_t v
 
 void atomic_access::release(std::size_t offset) const {
   if (releases_ && emulator::has_tsan()) __tsan_release(address_ + offset);
+}
+
+void atomic_access::tell_checker(std::size_t offset, std::size_t bytes,
+                                 emulator::observer::operation what) const {
+  if (emulator::is_checked()) emulator::observer::atomic(address_ + offset, bytes, reach_, what);
 }
 
 void atomic_access::finish(std::uint64_t operand) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gridstride/emulator/detail/device_types.hpp>
+#include <gridstride/emulator/detail/observer.hpp>
 
 #include "decoder.hpp"
 
@@ -70,8 +71,11 @@ class atomic_access {
 
  private:
   void release(std::size_t offset) const;
+  void tell_checker(std::size_t offset, std::size_t bytes,
+                    emulator::observer::operation what) const;
 
   std::byte* address_;
+  emulator::scope reach_;
   bool releases_;
   bool changed_memory_ = false;
 };

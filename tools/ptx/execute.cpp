@@ -1,6 +1,7 @@
 // Runs `asm` statements, decoding each the first time. Only one GPU thread runs at a time, and none
 // is suspended while it changes the tables here, so they need no lock. They are never destroyed,
 // since a static object's destructor may launch a kernel.
+#include <gridstride/emulator/detail/observer.hpp>
 #include <gridstride/emulator/detail/sanitizers.hpp>
 #include <gridstride/emulator/detail/this_thread.hpp>
 #include <gridstride_nvcc/ptx.hpp>
@@ -33,6 +34,8 @@ struct bookkeeping {
   }
   bookkeeping(const bookkeeping&) = delete;
   bookkeeping& operator=(const bookkeeping&) = delete;
+
+  emulator::acting_as role{emulator::observer::actor::emulator};
 };
 
 /// A statement as its caller gives it.
@@ -152,10 +155,12 @@ void execute(const char* text, emulator::site where, const char* constraints,
 
   // ThreadSanitizer keeps its own call stack, and would leave the statement's line out of a report.
   if (emulator::has_tsan()) __tsan_func_entry(__builtin_return_address(0));
+  if (emulator::is_checked()) emulator::observer::interpreting(__builtin_return_address(0));
   while (r.next_step < code.steps.size()) {
     const step& next = code.steps[r.next_step++];
     next.run(next.closure.data(), r);
   }
+  if (emulator::is_checked()) emulator::observer::interpreting(nullptr);
   if (emulator::has_tsan()) __tsan_func_exit();
 
   if (!code.lasting.empty()) save_lasting_registers(code, r);

@@ -187,6 +187,8 @@ cublasStatus_t reduce(const char* name, cublasHandle_t handle, reduction kind, i
       for (int i = 0; i < n; ++i) sum += static_cast<long double>(x.get(i)) * y.get(i);
       store(x.type, answer, static_cast<double>(kind == reduction::norm ? std::sqrt(sum) : sum));
     });
+    if (is_checked() && context.pointer_mode == CUBLAS_POINTER_MODE_HOST)
+      observer::host_waits_for_stream(queue_of(context.stream));
   });
 }
 

@@ -7,8 +7,6 @@
 
 namespace gridstride::detail::nvcc {
 
-bool admit_host_memory() {
-  return emulator::the<emulator::machine>().host_memory_may_be_device = true;
-}
+bool admit_host_memory() { return emulator::admit_host_memory(); }
 
 }  // namespace gridstride::detail::nvcc

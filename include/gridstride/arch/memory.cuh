@@ -92,9 +92,19 @@ __device__ __forceinline__ void store_agreed(T& to, const T& value) {
 #ifdef GRIDSTRIDE_EMULATE
   const T seen = value;
   const emulator::unobserved benign;
+  const emulator::acting_as still(emulator::observer::actor::kernel);  // the checker allows it
   to = seen;
 #else
   to = value;
+#endif
+}
+
+/// Says that the caller will load and discard these bytes, which are its own and may be unwritten.
+/// It writes them for the checker's sake, and otherwise does nothing.
+__device__ __forceinline__ void will_discard([[maybe_unused]] void* first,
+                                             [[maybe_unused]] std::size_t bytes) {
+#ifdef GRIDSTRIDE_EMULATE
+  if (emulator::is_checked()) memset(first, emulator::poison, bytes);
 #endif
 }
 

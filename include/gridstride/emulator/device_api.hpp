@@ -31,15 +31,20 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaSetDevice(int device) {
   });
 }
 
+inline void await_device() {
+  require_no_capture(true);
+  if (is_checked()) observer::host_waits_for_device(current_device);
+}
+
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaDeviceSynchronize() {
-  return serve(__func__, [] { require_no_capture(true); });
+  return serve(__func__, [] { await_device(); });
 }
 
 /// Programs call this as they end, or after a fault. It frees nothing.
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaDeviceReset() {
   the<context_fault>().clear();
   errors.last = cudaSuccess;
-  return serve(__func__, [] { require_no_capture(true); });
+  return serve(__func__, [] { await_device(); });
 }
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device,

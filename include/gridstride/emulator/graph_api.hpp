@@ -100,9 +100,11 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaGraphLaunch(cudaGraphExec_t graphE
                                                           cudaStream_t stream) {
   return serve(__func__, [&] {
     require_memory_freed(live(graphExec, "graph"));
+    note_event(observer::stream_waits, graphExec, stream);  // its launches do not overlap
     submit(stream, [work = graphExec->work] {
       for (const auto& step : work->steps) step();
     });
+    note_event(observer::record, graphExec, stream);
   });
 }
 

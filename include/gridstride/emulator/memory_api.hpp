@@ -29,6 +29,7 @@ inline cudaError_t allocate_now(const char* name, void** memory, size_t bytes,
 inline cudaError_t free_now(const char* name, void* memory, bool pinned) {
   return serve<role::releases>(name, [&] {
     require_no_capture();
+    if (is_checked() && memory != nullptr) observer::host_waits_for_device(current_device);
     the<ledger>().release(memory, pinned);
   });
 }
@@ -190,7 +191,11 @@ inline void* allocate_in_order(const char* name, size_t bytes, int ordinal, cuda
                                                .is_in_graph = graph != nullptr});
   if (graph != nullptr && memory != nullptr) {
     graph->allocations.push_back(memory);
-    graph->steps.emplace_back([=] { std::memset(memory, poison, bytes); });
+    graph->steps.emplace_back([=] {
+      const acting_as bookkeeper(observer::actor::emulator);
+      std::memset(memory, poison, bytes);
+      if (is_checked()) observer::allocated(memory, bytes, observer::memory::device, name);
+    });
   }
   return memory;
 }
@@ -216,6 +221,7 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaFreeAsync(void* devPtr, cudaStream
   return serve<role::releases>(__func__, [&] {
     require_pools(state_of(hStream).device);
     const capture* const open = state_of(hStream).capturing();
+    if (is_checked() && open == nullptr) observer::freeing(devPtr, queue_of(hStream));
     if (open == nullptr || devPtr == nullptr) return the<ledger>().release(devPtr, false);
     if (std::erase(open->graph->allocations, devPtr) == 0)
       misuse("a graph can free only what it has allocated, and that once");

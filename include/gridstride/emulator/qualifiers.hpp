@@ -22,7 +22,7 @@
 #ifndef GRIDSTRIDE_DETAIL_SHARED_SPACING
 #define GRIDSTRIDE_DETAIL_SHARED_SPACING 4096
 #endif
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(GRIDSTRIDE_DETAIL_CHECKED)
 #define GRIDSTRIDE_DETAIL_SPACED
 #elif defined(__has_feature)
 #if __has_feature(address_sanitizer)

@@ -32,6 +32,7 @@ inline cudaError_t await_stream(const char* name, cudaStream_t stream) {
   return serve(name, [&] {
     if (capture* const open = state_of(stream).capturing()) invalidate(*open);
     require_no_capture();
+    if (is_checked()) observer::host_waits_for_stream(queue_of(stream));
   });
 }
 
@@ -129,6 +130,7 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaEventRecord(cudaEvent_t event, cud
     event->captured_in = on.capturing() != nullptr ? on.joined : nullptr;
     if (event->captured_in != nullptr) event->place_in_capture = on.joined->order.now(on.id);
     event->time = std::chrono::steady_clock::now();
+    note_event(observer::record, event, stream);
   });
 }
 
@@ -140,11 +142,13 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamWaitEvent(cudaStream_t strea
     state_of(stream);
     const CUevent_st awaited = state_of(event);
     const std::shared_ptr<capture>& open = awaited.captured_in;
-    if (open == nullptr || open->graph == nullptr) return;
-    if (is_default(stream)) invalidate(*open);
-    const std::lock_guard lock(the<open_captures>().mutex);
-    join(*stream, open);
-    open->order.wait(stream->id, awaited.place_in_capture);
+    if (open != nullptr && open->graph != nullptr) {
+      if (is_default(stream)) invalidate(*open);
+      const std::lock_guard lock(the<open_captures>().mutex);
+      join(*stream, open);
+      open->order.wait(stream->id, awaited.place_in_capture);
+    }
+    note_event(observer::stream_waits, event, stream);
   });
 }
 
@@ -153,6 +157,7 @@ inline cudaError_t await_event(const char* name, cudaEvent_t event) {
     const std::shared_ptr<capture> open = state_of(event).captured_in;
     if (open != nullptr && open->graph != nullptr && checks_all())
       invalidate(*open, "the event was recorded in a capture", cudaErrorCapturedEvent);
+    if (is_checked()) observer::host_waits_for_event(event);
   });
 }
 

@@ -24,8 +24,7 @@ namespace gridstride {
 namespace detail {
 
 #if THRUST_DEVICE_SYSTEM != THRUST_DEVICE_SYSTEM_CUDA
-inline const bool thrust_memory_is_admitted =
-    emulator::the<emulator::machine>().host_memory_may_be_device = true;
+inline const bool thrust_memory_is_admitted = emulator::admit_host_memory();
 #endif
 
 /// A vector whose elements kernels can reach: `device_vector` and `universal_vector`.

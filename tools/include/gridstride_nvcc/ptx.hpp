@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gridstride/emulator/detail/device_types.hpp>
+#include <gridstride/emulator/detail/observer.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -91,7 +92,7 @@ output_operand<Constraint, T, true> inout(T& target) {
 }
 
 template <class... Operands>
-void run(const char* text, emulator::site where, Operands... operands) {
+GRIDSTRIDE_DETAIL_AT_CALLER void run(const char* text, emulator::site where, Operands... operands) {
   static constexpr char constraints[] = {Operands::constraint..., '\0'};
   register_value values[] = {operands.read()..., {}};
   execute(text, where, constraints, values);

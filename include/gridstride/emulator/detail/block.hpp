@@ -72,15 +72,22 @@ class block {
     shared_.begin_block(dynamic_shared, shared_bytes);
     start_threads();
     races_.begin_block(size_, launch.started, [&](int rank) { return name_of(thread(rank)); });
+    if (is_checked()) {
+      observer::begin_block(this, {blockIdx.x, blockIdx.y, blockIdx.z}, dynamic_shared,
+                            shared_bytes);
+    }
     running_block = this;
     while (!fault_ && (!ready_.empty() || wake_yielded())) {
       self_ = &thread(ready_.take(launch.choice));
       threadIdx = self_->index;
+      if (is_checked())
+        observer::switch_to(self_->rank, self_->stack.lowest(), self_->stack.bytes());
       races_.run_as(self_->rank, [stack = &self_->stack] { stack->resume(); });
       if (std::exchange(yields_, false)) yield_to_other_blocks();
     }
     running_block = nullptr;
     races_.end_block();
+    if (is_checked()) observer::end_block();
 
     if (!fault_ && exited_ < size_) {
       fault_ = {cudaErrorLaunchFailure, "block " + to_string(blockIdx) +
@@ -344,6 +351,7 @@ class block {
 
   void release_if_complete(block_barrier& place) {
     if (!place.is_complete(live_, is_strict() ? size_ : size_ - exited_)) return;
+    if (is_checked()) tell_checker(place);
     place.waiting.for_each_warp([&](int index, unsigned lanes) {
       for_each_lane(index, lanes, [&](gpu_thread& waiter) {
         waiter.votes = place.votes;
@@ -353,6 +361,11 @@ class block {
     });
     place.reset();
     place.order.next_phase();
+  }
+
+  static void tell_checker(const block_barrier& full) {
+    if (full.expected == 0) observer::block_synchronized();
+    else observer::threads_synchronized(full.arrived.lanes_by_warp(), full.waiting.lanes_by_warp());
   }
 
   warp& warp_of(const gpu_thread& member) {
@@ -387,7 +400,10 @@ class block {
     if (!complete) return;
     lanes.waiting &= ~mask;
     lanes.values.lanes = mask;
-    if (waiter.operation == syncwarp) warp_barrier_of(index, waiter.mask).next_phase();
+    if (waiter.operation == syncwarp) {
+      warp_barrier_of(index, waiter.mask).next_phase();
+      if (is_checked()) observer::lanes_synchronized(index, waiter.mask, mask == live);
+    }
     for_each_lane(index, mask, [&](gpu_thread& partner) {
       partner.received = lanes.values;
       wake(partner);

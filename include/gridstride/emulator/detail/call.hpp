@@ -137,7 +137,7 @@ inline cudaError_t serve(const char* name, role kind, void (*invoke)(const void*
 /// Runs `body` as the runtime call `name`.
 template <role Kind = role::ordinary, class Body>
 cudaError_t serve(const char* name, const Body& body) {
-  const inside_runtime hidden;
+  const inside_runtime hidden(name);
   return serve(name, Kind, [](const void* f) { (*static_cast<const Body*>(f))(); }, &body);
 }
 

@@ -79,6 +79,7 @@ inline void copy(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                    static_cast<const std::byte*>(from) + row * from_pitch, size.width);
     }
   });
+  if (is_checked() && running_block == nullptr) observer::copied(to, from, queue_of(stream));
 }
 
 inline cudaError_t copy_bytes(const char* name, void* to, const void* from, size_t bytes,

@@ -59,6 +59,9 @@ class fiber {
     return pointer >= stack_ && pointer < stack_ + stack_bytes_;
   }
 
+  [[nodiscard]] const void* lowest() const { return stack_; }
+  [[nodiscard]] std::size_t bytes() const { return stack_bytes_; }
+
   void entered() {
     if (has_asan()) __sanitizer_finish_switch_fiber(fake_stack_, &caller_stack_, &caller_bytes_);
   }

@@ -76,6 +76,10 @@ class grid final : launch_view {
     blocks_ = std::uint64_t{config.gridDim.x} * config.gridDim.y * config.gridDim.z;
     started_ = finished_ = 0;
     started.arrive();
+    if (is_checked()) {
+      observer::begin_grid({config.gridDim.x, config.gridDim.y, config.gridDim.z},
+                           {config.blockDim.x, config.blockDim.y, config.blockDim.z});
+    }
     run_blocks(0);
     give_turn(0, another_slot(0));
     for (slot& each : slots_) each.threads.join();
@@ -136,7 +140,7 @@ class grid final : launch_view {
     blockIdx = {static_cast<unsigned>(i % gridDim.x),
                 static_cast<unsigned>(i / gridDim.x % gridDim.y),
                 static_cast<unsigned>(i / gridDim.x / gridDim.y)};
-    const aligned_bytes shared(config_.dynamicSmemBytes);
+    const aligned_bytes shared(config_.dynamicSmemBytes + red_zone_bytes());
     std::memset(shared.data(), poison, config_.dynamicSmemBytes);
     return threads.run(*this, shared.data(), config_.dynamicSmemBytes);
   } catch (const std::bad_alloc&) {
@@ -170,6 +174,7 @@ class grid final : launch_view {
 
   [[noreturn]] void serve(std::size_t mine) {
     observe(false);
+    const acting_as scheduler(observer::actor::emulator);
     for (;;) {
       run_blocks(mine);
       give_turn(mine, another_slot(mine));

@@ -28,6 +28,12 @@ struct resource {
     return type == pinned_memory || type == registered_memory;
   }
 
+  [[nodiscard]] observer::memory for_checker() const {
+    if (is_on_host()) return observer::memory::pinned;
+    if (type == symbol) return observer::memory::variable;
+    return type == device_memory ? observer::memory::device : observer::memory::managed;
+  }
+
   [[nodiscard]] std::string describe() const {
     return (type == handle ? "a handle" : std::to_string(bytes) + " bytes") + " from " + origin +
            " on device " + std::to_string(device);
@@ -54,7 +60,7 @@ class ledger {
     void* memory = nullptr;
     const std::size_t room =
         what.type == resource::device_memory ? free_bytes(what.device) : device{}.memory_bytes;
-    if (what.bytes > room || posix_memalign(&memory, 256, what.bytes) != 0) {
+    if (what.bytes > room || posix_memalign(&memory, 256, what.bytes + red_zone_bytes()) != 0) {
       throw failure{cudaErrorMemoryAllocation,
                     "out of memory for " + std::to_string(what.bytes) + " bytes"};
     }
@@ -77,12 +83,15 @@ class ledger {
     if (what.is_on_host() != pinned) misuse("the wrong call to free " + what.describe());
 
     what.is_freed = true;
+    const acting_as bookkeeper(observer::actor::emulator);  // a graph frees outside any call
+    if (is_checked()) observer::freed(memory);
     if (has_asan()) __asan_poison_memory_region(memory, what.bytes);
     else if (what.bytes <= quarantine_bytes) std::memset(memory, poison, what.bytes);
     quarantine_.push_back(memory);
     quarantined_bytes_ += what.bytes;
     while (quarantine_.size() > quarantine_count || quarantined_bytes_ > quarantine_bytes) {
       quarantined_bytes_ -= entries_.extract(key(quarantine_.front())).mapped().bytes;
+      if (is_checked()) observer::forgotten(quarantine_.front());
       std::free(quarantine_.front());
       quarantine_.erase(quarantine_.begin());
     }
@@ -97,6 +106,8 @@ class ledger {
       return false;
     what.serial = ++serial_;
     entries_.emplace_hint(next, key(pointer), what);
+    if (is_checked() && what.type != resource::handle)
+      observer::allocated(pointer, what.bytes, what.for_checker(), what.origin);
     return true;
   }
 
@@ -106,6 +117,7 @@ class ledger {
     const auto found = entries_.find(key(pointer));
     if (found == entries_.end() || found->second.type != type) return false;
     entries_.erase(found);
+    if (is_checked() && type == resource::registered_memory) observer::forgotten(pointer);
     return true;
   }
 

@@ -1,6 +1,7 @@
 // The emulated machine's limits, and the state that the whole program shares.
 #pragma once
 
+#include <gridstride/emulator/detail/observer.hpp>
 #include <gridstride/emulator/detail/schedule_cursor.hpp>
 #include <gridstride/emulator/machine.hpp>
 
@@ -64,6 +65,11 @@ class block;
 GRIDSTRIDE_DETAIL_PER_THREAD block* running_block = nullptr;
 
 inline bool host_memory_may_be_device() { return the<machine>().host_memory_may_be_device; }
+
+inline bool admit_host_memory() {
+  if (is_checked()) observer::admit_host_memory();
+  return the<machine>().host_memory_may_be_device = true;
+}
 
 inline void say(const std::string& text) {
   std::fprintf(stderr, "gridstride emulator: %s\n", text.c_str());

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <gridstride/emulator/detail/machine_state.hpp>
+#include <gridstride/emulator/detail/observer.hpp>
 #include <gridstride/emulator/detail/sanitizers.hpp>
 
 #include <cstddef>
@@ -33,6 +34,8 @@ struct observation : scoped {
   ~observation() {
     if (watches_kernels()) observe(!On);
   }
+
+  acting_as role{On ? observer::actor::kernel : observer::actor::emulator};
 };
 
 using observed = observation<true>;
@@ -40,7 +43,7 @@ using unobserved = observation<false>;
 
 /// While the host is watched, hides a runtime call's accesses, and the order that its locks give.
 struct inside_runtime : scoped {
-  inside_runtime() {
+  explicit inside_runtime(const char* call = nullptr) : role(observer::actor::emulator, call) {
     if (!watches_host()) return;
     observe(false);
     AnnotateIgnoreSyncBegin(__FILE__, __LINE__);
@@ -50,6 +53,8 @@ struct inside_runtime : scoped {
     AnnotateIgnoreSyncEnd(__FILE__, __LINE__);
     observe(true);
   }
+
+  acting_as role;
 };
 
 /// What threads did before they `arrive` comes before what any does after it `leave`s.

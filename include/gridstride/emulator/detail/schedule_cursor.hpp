@@ -56,6 +56,8 @@ class thread_set {
     return lanes_[static_cast<std::size_t>(warp)];
   }
 
+  [[nodiscard]] const std::uint32_t* lanes_by_warp() const { return lanes_.data(); }
+
   /// Calls `visit(warp, lanes)` for each warp that has any.
   template <class Visit>
   void for_each_warp(Visit visit) const {

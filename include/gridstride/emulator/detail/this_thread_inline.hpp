@@ -71,9 +71,10 @@ GRIDSTRIDE_DETAIL_DEFINE void end_atomic(const void* address, std::uint64_t oper
   if (!changed_memory) owner.poll(reinterpret_cast<std::uintptr_t>(address), operand);
 }
 
-GRIDSTRIDE_DETAIL_DEFINE void fence(scope /*reach*/) {
+GRIDSTRIDE_DETAIL_DEFINE void fence(scope reach) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   block::current().note_fence();
+  if (is_checked()) observer::fence(reach);
 }
 
 GRIDSTRIDE_DETAIL_DEFINE void sleep() {

@@ -147,12 +147,41 @@ struct child_work {
   std::vector<std::function<void()>> tail;
 };
 
+inline observer::queue queue_of(cudaStream_t stream) {
+  const CUstream_st state = state_of(stream);
+  return {state.id, stream == nullptr ? state_of(cudaStreamPerThread).id : 0, state.device,
+          (state.flags & cudaStreamNonBlocking) == 0, state.capturing() != nullptr};
+}
+
+/// Tells the checker that `stream` records or waits for `event`: now, or whenever its graph runs.
+inline void note_event(void (*tell)(const void*, const observer::queue&), const void* event,
+                       cudaStream_t stream) {
+  if (!is_checked() || running_block != nullptr) return;
+  const observer::queue in = queue_of(stream);
+  if (in.is_captured) stream->capturing()->graph->steps.emplace_back([=] { tell(event, in); });
+  else tell(event, in);
+}
+
+/// The same work, whose accesses the checker takes for those of `stream`.
+inline std::function<void()> checked_work(cudaStream_t stream, std::function<void()> work) {
+  struct running : scoped {
+    explicit running(const observer::queue& in) { observer::begin_work(in); }
+    ~running() { observer::end_work(); }
+  };
+  return [in = queue_of(stream), work = std::move(work)] {
+    const running operation(in);
+    const acting_as role(observer::actor::work);
+    work();
+  };
+}
+
 inline void submit(cudaStream_t stream, std::function<void()> work) {
   if (running_block != nullptr) {
     const bool is_tail_launch = reinterpret_cast<std::uintptr_t>(stream) == 3;
     return (is_tail_launch ? the<child_work>().tail : the<child_work>().steps)
         .push_back(std::move(work));
   }
+  if (is_checked()) work = checked_work(stream, std::move(work));
   if (recording* const graph = graph_of(stream)) {
     const std::lock_guard lock(the<open_captures>().mutex);
     stream->joined->order.add_step(stream->id);

@@ -1,0 +1,118 @@
+// What the emulator tells the checker of -fsanitize=gridstride, whose source is in tools/checker.
+// The functions are weak, so they are null in any other program: ask `is_checked` first. It is
+// C++17.
+#pragma once
+
+#include <gridstride/emulator/detail/device_types.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+// For a built-in that accesses memory, so that a report gives the line that calls it.
+#ifdef GRIDSTRIDE_DETAIL_CHECKED
+#define GRIDSTRIDE_DETAIL_AT_CALLER [[gnu::always_inline]] inline
+#else
+#define GRIDSTRIDE_DETAIL_AT_CALLER inline
+#endif
+
+#pragma GCC visibility push(default)
+namespace gridstride::detail::emulator::observer {
+
+/// Whose code a host thread is running. `work` is anything in a stream but a kernel.
+enum class actor { host, work, kernel, emulator, checker };
+
+/// A `variable` is one of the program's own. Nothing tells a `__device__` one from the others.
+enum class memory { device, managed, pinned, variable };
+
+/// An `exchange` does not depend on the old value, as an `update` does.
+enum class operation { load, store, exchange, update };
+
+/// A stream, with all that decides how it is ordered with others.
+struct queue {
+  unsigned long long id;             // zero for the legacy default stream
+  unsigned long long per_thread_id;  // for a null stream, the one that it may mean instead
+  int device;
+  bool is_blocking;
+  bool is_captured;  // it stands for a branch of the graph that is running
+};
+
+struct extent {
+  unsigned x, y, z;
+};
+
+/// The unused bytes after each allocation, and after dynamic shared memory.
+inline constexpr std::size_t red_zone_bytes = 1024;
+
+/// Returns the actor before. `call` names the runtime call that is starting, if one is.
+[[gnu::weak]] actor act_as(actor next, const char* call);
+
+/// The memory is new, or is new again because its graph is running.
+[[gnu::weak]] void allocated(const void* first, std::size_t bytes, memory kind, const char* origin);
+/// Goes before `freed`, for a free that is ordered in a stream.
+[[gnu::weak]] void freeing(const void* first, const queue& in);
+[[gnu::weak]] void freed(const void* first);
+/// The addresses are ordinary host memory again.
+[[gnu::weak]] void forgotten(const void* first);
+/// From now on, any host memory may be the "device" memory of Thrust's CPU back end.
+[[gnu::weak]] void admit_host_memory();
+
+/// Whether a null stream is the per-thread one in some file. It is only if it is in all of them.
+[[gnu::weak]] bool note_default_stream(bool is_per_thread);
+/// The work of a graph nests in that of its launch.
+[[gnu::weak]] void begin_work(const queue& in);
+[[gnu::weak]] void end_work();
+/// Follows the work of a copy, which some calls wait for.
+[[gnu::weak]] void copied(const void* to, const void* from, const queue& in);
+[[gnu::weak]] void record(const void* event, const queue& in);
+[[gnu::weak]] void stream_waits(const void* event, const queue& in);
+[[gnu::weak]] void host_waits_for_event(const void* event);
+[[gnu::weak]] void host_waits_for_stream(const queue& in);
+[[gnu::weak]] void host_waits_for_device(int device);
+
+[[gnu::weak]] void begin_grid(extent blocks, extent threads);
+/// `slot` is the same for the blocks that take turns with one set of `__shared__` variables.
+[[gnu::weak]] void begin_block(const void* slot, extent index, void* shared, std::size_t bytes);
+[[gnu::weak]] void end_block();
+[[gnu::weak]] void switch_to(int rank, const void* stack, std::size_t bytes);
+/// Every thread of the block that has not exited has reached a barrier.
+[[gnu::weak]] void block_synchronized();
+/// The same for some threads. Each argument is a mask of lanes for each of 32 warps.
+[[gnu::weak]] void threads_synchronized(const std::uint32_t* arrived, const std::uint32_t* waiting);
+[[gnu::weak]] void lanes_synchronized(int warp, std::uint32_t lanes, bool is_whole_warp);
+[[gnu::weak]] void fence(scope reach);
+[[gnu::weak]] void atomic(const void* address, std::size_t bytes, scope reach, operation what);
+/// The calling GPU thread's accesses belong to the inline PTX at `code`, until that is null.
+[[gnu::weak]] void interpreting(const void* code);
+
+}  // namespace gridstride::detail::emulator::observer
+#pragma GCC visibility pop
+
+namespace gridstride::detail::emulator {
+
+inline bool is_checked() { return &observer::act_as != nullptr; }
+
+inline std::size_t red_zone_bytes() { return is_checked() ? observer::red_zone_bytes : 0; }
+
+/// Tells the checker whose code runs in a scope.
+class acting_as {
+ public:
+  explicit acting_as(observer::actor who, const char* call = nullptr) {
+    if (is_checked()) before_ = observer::act_as(who, call);
+  }
+  acting_as(const acting_as&) = delete;
+  acting_as& operator=(const acting_as&) = delete;
+  ~acting_as() {
+    if (is_checked()) observer::act_as(before_, nullptr);
+  }
+
+ private:
+  observer::actor before_{};
+};
+
+#if defined(GRIDSTRIDE_DETAIL_CHECKED) && defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+inline const bool has_per_thread_file = is_checked() && observer::note_default_stream(true);
+#elif defined(GRIDSTRIDE_DETAIL_CHECKED)
+inline const bool has_legacy_file = is_checked() && observer::note_default_stream(false);
+#endif
+
+}  // namespace gridstride::detail::emulator

@@ -1,0 +1,164 @@
+// Races between streams, and between a stream and the host.
+#pragma once
+
+#include "launch.cuh"
+
+#include <thread>
+
+namespace planted {
+
+/// Two streams, an event and some memory.
+struct bench {
+  explicit bench(unsigned flags = cudaStreamNonBlocking) {
+    succeeds(cudaStreamCreateWithFlags(&first, flags));
+    succeeds(cudaStreamCreateWithFlags(&second, flags));
+    succeeds(cudaEventCreate(&event));
+  }
+  bench(const bench&) = delete;
+  bench& operator=(const bench&) = delete;
+  ~bench() {
+    succeeds(cudaEventDestroy(event));
+    succeeds(cudaStreamDestroy(first));
+    succeeds(cudaStreamDestroy(second));
+  }
+
+  void produce(cudaStream_t on) const { launch(fill, {.block = 4, .stream = on}, data.data(), 7); }
+  void consume(cudaStream_t on) const {
+    launch(copy, {.block = 4, .stream = on}, data.data(), out.data());
+  }
+  void order(cudaStream_t before, cudaStream_t after) const {
+    succeeds(cudaEventRecord(event, before));
+    succeeds(cudaStreamWaitEvent(after, event));
+  }
+
+  cudaStream_t first{};
+  cudaStream_t second{};
+  cudaEvent_t event{};
+  ints data{4};
+  ints out{4};
+  ints pinned{4, kind::pinned};
+};
+
+inline void missing_event(bool bug) {
+  const bench b;
+  b.produce(b.first);
+  if (!bug) b.order(b.first, b.second);
+  b.consume(b.second);
+}
+
+inline void early_event(bool bug) {
+  const bench b;
+  if (bug) b.order(b.first, b.second);
+  b.produce(b.first);
+  if (!bug) b.order(b.first, b.second);
+  b.consume(b.second);
+}
+
+inline void overwrite_in_another_stream(bool bug) {
+  const bench b;
+  b.consume(b.first);
+  if (!bug) succeeds(cudaStreamSynchronize(b.first));
+  succeeds(cudaMemsetAsync(b.data.data(), 1, 16, b.second));  // @memset_async
+}
+
+inline void non_blocking_stream(bool bug) {
+  const bench b(bug ? cudaStreamNonBlocking : cudaStreamDefault);
+  b.produce(b.first);
+  b.consume(nullptr);
+  b.produce(b.second);
+}
+
+inline void two_blocking_streams(bool bug) {
+  const bench b(cudaStreamDefault);
+  b.produce(b.first);
+  b.consume(bug ? b.second : b.first);
+}
+
+inline void per_thread_streams(bool bug) {
+  const bench b;
+  std::thread([&] { b.produce(bug ? cudaStreamPerThread : cudaStreamLegacy); }).join();
+  b.consume(cudaStreamPerThread);
+}
+
+// Unlike cudaMemcpy from the host, cudaMemset may return before it has run.
+inline void memset_does_not_wait(bool bug) {
+  const bench b;
+  const int zeros[4] = {};
+  succeeds(bug ? cudaMemset(b.data.data(), 0, 16)
+               : cudaMemcpy(b.data.data(), zeros, 16, cudaMemcpyHostToDevice));
+  b.consume(b.first);
+}
+
+inline void early_host_read(bool bug) {
+  const bench b;
+  int pageable[4] = {1};
+  int* const to = bug ? b.pinned.data() : pageable;  // CUDA waits for a copy to pageable memory
+  succeeds(cudaMemcpyAsync(to, b.data.data(), 16, cudaMemcpyDefault, b.first));  // @download
+  expect(to[0] == 0);                                                            // @early_read
+}
+
+inline void early_host_write(bool bug) {
+  const bench b;
+  succeeds(cudaMemcpyAsync(b.data.data(), b.pinned.data(), 16, cudaMemcpyDefault, b.first));
+  succeeds(cudaEventRecord(b.event, bug ? b.second : b.first));
+  succeeds(cudaEventSynchronize(b.event));
+  b.pinned.data()[3] = 1;  // @early_write
+}
+
+inline void early_managed_read(bool bug) {
+  const ints managed(4, kind::managed);
+  launch(fill, {.block = 4}, managed.data(), 7);
+  if (!bug) succeeds(cudaDeviceSynchronize());
+  expect(managed.data()[1] == 7);
+}
+
+inline void early_host_function(bool bug) {
+  const bench b;
+  launch(fill, {.block = 4, .stream = b.first}, b.pinned.data(), 7);
+  const cudaHostFn_t check = [](void* value) { expect(*static_cast<int*>(value) == 7); };
+  succeeds(cudaLaunchHostFunc(bug ? b.second : b.first, check, b.pinned.data()));
+}
+
+inline void early_free(bool bug) {
+  const bench b;
+  int* memory = nullptr;
+  succeeds(cudaMallocAsync(&memory, 16, b.first));
+  launch(fill, {.block = 4, .stream = b.first}, memory, 7);
+  if (!bug) b.order(b.first, b.second);
+  succeeds(cudaFreeAsync(memory, b.second));  // @early_free
+}
+
+/// Captures `work` on the first stream, launches it there twice, and then calls `after`.
+template <class Work, class After>
+void replay(const bench& b, Work work, After after) {
+  cudaGraph_t graph{};
+  cudaGraphExec_t ready{};
+  succeeds(cudaStreamBeginCapture(b.first, cudaStreamCaptureModeGlobal));
+  work();
+  succeeds(cudaStreamEndCapture(b.first, &graph));
+  succeeds(cudaGraphInstantiate(&ready, graph, 0));
+  succeeds(cudaGraphLaunch(ready, b.first));
+  succeeds(cudaGraphLaunch(ready, b.first));
+  after();
+  succeeds(cudaGraphExecDestroy(ready));
+  succeeds(cudaGraphDestroy(graph));
+}
+
+inline void graph_branches(bool bug) {
+  const bench b;
+  const auto work = [&] {
+    if (bug) b.order(b.first, b.second);
+    b.produce(b.first);
+    if (!bug) b.order(b.first, b.second);
+    b.consume(b.second);
+    b.order(b.second, b.first);
+  };
+  replay(b, work, [] {});
+}
+
+inline void after_a_graph(bool bug) {
+  const bench b;
+  replay(b, [&] { b.produce(b.first); }, [&] { b.consume(bug ? b.second : b.first); });
+}
+
+}  // namespace planted

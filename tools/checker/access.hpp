@@ -1,0 +1,82 @@
+// The vocabulary of the checker: an access, and the stamp that it leaves in shadow memory.
+#pragma once
+
+#include <gridstride/emulator/detail/observer.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace gridstride::detail::checker {
+
+namespace observer = emulator::observer;
+using emulator::scope;
+using observer::actor;
+using observer::extent;
+using observer::queue;
+
+inline constexpr unsigned warp_size = 32;
+inline constexpr unsigned max_warps = 32;
+
+/// There is one clock, since only one GPU thread or copy runs at a time. It ticks when the running
+/// block or operation changes, and at each barrier or fence. Zero means never.
+using instant = std::uint32_t;
+
+/// The threads with which an access is atomic. A volatile one is, as in PTX, with all of them.
+enum class atomicity : std::uint8_t { none, block, device };
+
+inline std::uintptr_t address_of(const volatile void* pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+struct access {
+  std::uintptr_t address;
+  std::size_t bytes;
+  const void* code;  // the return address of the hook
+  bool reads;
+  bool writes;
+  atomicity atomic = atomicity::none;
+};
+
+/// An access to one 4-byte word. Its time says which operation and block made it.
+struct stamp {
+  stamp() = default;
+  stamp(instant when, std::uint16_t where, unsigned thread, unsigned byte_mask, atomicity kind)
+      : time(when),
+        site(where),
+        packed(static_cast<std::uint16_t>(thread << 6 | static_cast<unsigned>(kind) << 4 |
+                                          byte_mask)) {}
+
+  [[nodiscard]] unsigned rank() const { return packed >> 6U; }
+  [[nodiscard]] unsigned warp() const { return rank() / warp_size; }
+  [[nodiscard]] unsigned lane() const { return rank() % warp_size; }
+  [[nodiscard]] atomicity atomic() const { return static_cast<atomicity>(packed >> 4U & 3U); }
+  [[nodiscard]] unsigned bytes() const { return packed & 15U; }
+
+  instant time;
+  std::uint16_t site;
+  std::uint16_t packed;
+};
+
+/// The latest read or write of a word, and an earlier one that it does not stand for.
+struct history {
+  stamp last;
+  stamp other;
+};
+
+/// The shadow of one word. It starts as zeros.
+struct cell {
+  history writes;
+  history reads;
+};
+
+inline constexpr std::size_t word_bytes = 4;
+static_assert(sizeof(cell) == 8 * word_bytes);
+
+/// Which bytes of the word at `word` lie in [first, end).
+inline unsigned bytes_within(std::uintptr_t word, std::uintptr_t first, std::uintptr_t end) {
+  const unsigned from_first = word < first ? 15U << (first - word) : 15U;
+  const unsigned until_end = end - word < word_bytes ? (1U << (end - word)) - 1 : 15U;
+  return from_first & until_end;
+}
+
+}  // namespace gridstride::detail::checker

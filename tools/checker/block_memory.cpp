@@ -1,0 +1,107 @@
+#include <checker/block_memory.hpp>
+#include <checker/heap.hpp>
+#include <checker/host_thread.hpp>
+#include <checker/loaded_files.hpp>
+#include <checker/memory_map.hpp>
+#include <checker/report.hpp>
+
+#include <utility>
+
+namespace gridstride::detail::checker {
+namespace {
+
+region* find_in(const std::multimap<std::uintptr_t, std::shared_ptr<region>>& regions,
+                std::uintptr_t address) {
+  const auto next = regions.upper_bound(address);
+  if (next == regions.begin() || !std::prev(next)->second->holds(address)) return nullptr;
+  return std::prev(next)->second.get();
+}
+
+block_memory::answer refuse(const char* problem, const access& one, const region& near) {
+  return {nullptr, problem + (": " + describe(one)) + " " + near.describe(one.address)};
+}
+
+}  // namespace
+
+void block_memory::begin_grid() {
+  dynamic_shared_.reset();
+  others_.clear();
+  if (pthread_equal(std::exchange(owner_, pthread_self()), pthread_self()) == 0)
+    static_shared_.clear();
+}
+
+// The stamps of earlier blocks can stay, since their times show them for what they are.
+void block_memory::begin_block(std::uintptr_t dynamic_shared, std::size_t bytes) {
+  if (dynamic_shared_ == nullptr) {
+    dynamic_shared_ =
+        std::make_unique<region>(space::dynamic_shared, dynamic_shared, bytes,
+                                 std::to_string(bytes) + " bytes of dynamic shared memory");
+  }
+  dynamic_shared_->first = dynamic_shared;
+}
+
+block_memory::answer block_memory::find(const access& one) {
+  answer start = find_start(one);
+  const region* const found = start.found;
+  if (found == nullptr || found->kind == space::unchecked) return start;
+  if (!found->has_shadow()) return refuse("use of freed memory", one, *found);
+  if (!found->holds(one) && found->kind != space::variables)
+    return refuse("out of bounds", one, *found);
+  return start;
+}
+
+block_memory::answer block_memory::find_start(const access& one) {
+  constexpr std::size_t header_bytes = 8;  // `malloc` keeps these before each block
+  const region& dynamic = *dynamic_shared_;
+  if (dynamic.holds(one.address)) return {dynamic_shared_.get(), {}};
+  if (one.address - dynamic.end() < observer::red_zone_bytes ||
+      dynamic.first - one.address <= header_bytes)
+    return refuse("out of bounds", one, dynamic);
+
+  if (region* const known = find_in(others_, one.address)) return {known, {}};
+  if (std::shared_ptr<region> found = the<memory_map>().find(one.address))
+    return keep(std::move(found));
+  if (region* const known = find_in(static_shared_, one.address)) return {known, {}};
+  if (const std::shared_ptr<region> near = the<memory_map>().find_overrun(one.address))
+    return refuse("out of bounds", one, *near);
+  if (const heap_block block = find_heap_block(one.address); block.bytes != 0)
+    return keep(std::make_shared<region>(space::unchecked, block.first, block.bytes));
+  return find_in_loaded_files(one);
+}
+
+block_memory::answer block_memory::find_in_loaded_files(const access& one) {
+  const std::optional<segment> part = find_segment(one.address);
+  if (!part) {
+    constexpr std::uintptr_t page_bytes = 4096;
+    const std::string where = describe(one) + " at " + hexadecimal(one.address);
+    if (one.address < page_bytes) return {nullptr, "null pointer in a kernel: " + where};
+    if (!the<memory_map>().admits_host_memory)
+      return {nullptr, "host memory in a kernel: " + where + ", which is in no CUDA allocation"};
+    // Allocations and their red zones may lie close by, so this vouches for only a few bytes.
+    admitted_.first = one.address;
+    admitted_.bytes = one.bytes;
+    return {&admitted_, {}};
+  }
+  if (part->type == segment::kind::writable)
+    return keep(the<memory_map>().add_variables(one.address, one.bytes));
+
+  const thread_variable* const variable =
+      part->type == segment::kind::per_thread ? nearest_variable(*part, one.address) : nullptr;
+  if (variable == nullptr)
+    return keep(std::make_shared<region>(space::unchecked, part->first, part->bytes));
+  const std::shared_ptr<region> found = std::make_shared<region>(
+      variable->is_shared() ? space::static_shared : space::unchecked,
+      part->first + variable->offset, variable->bytes,
+      variable->is_shared() ? "the __shared__ variable " + variable->name() : "shared memory");
+  if (!found->holds(one.address)) return refuse("out of bounds", one, *found);
+  static_shared_.emplace(found->first, found);
+  return {found.get(), {}};
+}
+
+// It never replaces a region, since a shortcut may lead there.
+block_memory::answer block_memory::keep(std::shared_ptr<region> found) {
+  const std::uintptr_t first = found->first;
+  return {others_.emplace(first, std::move(found))->second.get(), {}};
+}
+
+}  // namespace gridstride::detail::checker

@@ -1,0 +1,41 @@
+// The memory that a resident block can reach, and what is wrong with any other.
+#pragma once
+
+#include <checker/region.hpp>
+
+#include <pthread.h>
+
+#include <map>
+#include <memory>
+#include <string>
+
+namespace gridstride::detail::checker {
+
+class block_memory {
+ public:
+  /// Ends the life of every region that `find` has given.
+  void begin_grid();
+  void begin_block(std::uintptr_t dynamic_shared, std::size_t bytes);
+
+  struct answer {
+    region* found;        // holds the access, or its start if that is in a page of variables
+    std::string problem;  // if nothing does
+  };
+
+  answer find(const access& one);
+
+ private:
+  using regions = std::multimap<std::uintptr_t, std::shared_ptr<region>>;
+
+  answer find_start(const access& one);
+  answer find_in_loaded_files(const access& one);
+  answer keep(std::shared_ptr<region> found);
+
+  std::unique_ptr<region> dynamic_shared_;
+  regions static_shared_;  // those of `owner_`, which last from one grid to the next
+  pthread_t owner_{};
+  regions others_;
+  region admitted_{space::unchecked, 0, 0};
+};
+
+}  // namespace gridstride::detail::checker

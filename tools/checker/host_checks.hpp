@@ -1,0 +1,14 @@
+// Checks the accesses that are not a kernel's: the host's, and those of copies and host functions.
+#pragma once
+
+#include <checker/access.hpp>
+
+namespace gridstride::detail::checker {
+
+void check_host_access(const access& one);
+void check_work_access(const access& one);
+
+/// Fails if another stream may still be using an allocation that is freed in stream `in`.
+void check_ordered_free(std::uintptr_t first, const queue& in);
+
+}  // namespace gridstride::detail::checker

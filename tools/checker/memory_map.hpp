@@ -1,0 +1,64 @@
+// The memory that kernels, copies and the host can all name: allocations and global variables.
+#pragma once
+
+#include <checker/region.hpp>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace gridstride::detail::checker {
+
+/// A bit for each 256 bytes of the address space, so that most of the host's accesses need no lock
+/// and no search. It uses the compiler's built-ins, since a hook must call no instrumented
+/// template.
+class address_filter {
+ public:
+  /// False only if no region holds `address`.
+  static bool may_hold(std::uintptr_t address) {
+    const std::uint64_t* const bits = __atomic_load_n(&table_of(address), __ATOMIC_ACQUIRE);
+    return bits != nullptr &&
+           (__atomic_load_n(bits + word_of(address), __ATOMIC_RELAXED) & bit_of(address)) != 0;
+  }
+
+  static void insert(std::uintptr_t first, std::uintptr_t end);
+  static void erase(std::uintptr_t first, std::uintptr_t end);
+
+ private:
+  static constexpr std::size_t granule = 256;
+  static constexpr std::size_t table_span = std::size_t{1} << 30;
+  static constexpr std::size_t table_count = (std::size_t{1} << 48) / table_span;
+
+  static std::uint64_t*& table_of(std::uintptr_t address) {
+    return tables_[address / table_span % table_count];
+  }
+  static std::size_t word_of(std::uintptr_t address) { return address % table_span / granule / 64; }
+  static std::uint64_t bit_of(std::uintptr_t address) {
+    return std::uint64_t{1} << address / granule % 64;
+  }
+
+  static inline std::uint64_t* tables_[table_count];
+};
+
+class memory_map {
+ public:
+  void add_allocation(space kind, std::uintptr_t first, std::size_t bytes, const char* origin);
+  /// Variables are known a page at a time. Returns the page that holds `first`.
+  std::shared_ptr<region> add_variables(std::uintptr_t first, std::size_t bytes);
+  void remove(std::uintptr_t first);
+
+  /// The region that holds `address`, if any. It has no shadow if it has been freed.
+  std::shared_ptr<region> find(std::uintptr_t address);
+  /// The allocation that `address` is just outside, in bytes that cannot be the program's.
+  std::shared_ptr<region> find_overrun(std::uintptr_t address);
+
+  /// Thrust's CPU back end keeps "device" data on the heap, and works on it from the host.
+  std::atomic<bool> admits_host_memory = false;
+
+ private:
+  std::mutex mutex_;
+  std::map<std::uintptr_t, std::shared_ptr<region>> regions_;
+};
+
+}  // namespace gridstride::detail::checker

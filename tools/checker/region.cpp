@@ -1,0 +1,47 @@
+#include <checker/region.hpp>
+#include <checker/report.hpp>
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <utility>
+
+namespace gridstride::detail::checker {
+namespace {
+
+/// A shadow this large is mapped, so that only the pages in use cost anything.
+constexpr std::size_t least_mapped_bytes = 1 << 20;
+
+void* zeroed_memory(std::size_t bytes) {
+  if (bytes < least_mapped_bytes) return std::calloc(bytes, 1);
+  void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  return pages;
+}
+
+}  // namespace
+
+region::region(space type, std::uintptr_t start, std::size_t size, std::string description)
+    : kind(type), first(start), bytes(size), name(std::move(description)) {
+  if (kind == space::unchecked) return;
+  shadow_bytes_ = (bytes / word_bytes + 2) * sizeof(cell);  // either end may be part of a word
+  cells_ = static_cast<cell*>(zeroed_memory(shadow_bytes_));
+  if (cells_ == nullptr) fail("the host has no memory for the shadow of " + name);
+}
+
+void region::drop_shadow() {
+  cell* const cells = std::exchange(cells_, nullptr);
+  if (shadow_bytes_ < least_mapped_bytes) std::free(cells);
+  else if (cells != nullptr) munmap(cells, shadow_bytes_);
+}
+
+std::string region::describe(std::uintptr_t address) const {
+  if (kind == space::variables) return "in a global variable, at " + hexadecimal(address);
+  if (address < first) return std::to_string(first - address) + " bytes before " + name;
+  if (address >= end()) return std::to_string(address - end()) + " bytes past the end of " + name;
+  return "at offset " + std::to_string(address - first) + " of " + name;
+}
+
+}  // namespace gridstride::detail::checker

@@ -1,0 +1,226 @@
+#include <checker/host_thread.hpp>
+#include <checker/report.hpp>
+#include <checker/resident_block.hpp>
+#include <checker/settings.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+namespace gridstride::detail::checker {
+namespace {
+
+/// What the emulator fills new device memory and dynamic shared memory with.
+constexpr unsigned char poison = 0xdb;
+
+const unsigned char* bytes_at(std::uintptr_t address) {
+  return reinterpret_cast<const unsigned char*>(address);
+}
+
+/// The bytes of a word that `mask` selects, and zeros for the rest.
+std::array<unsigned char, word_bytes> read_word(std::uintptr_t word, unsigned mask) {
+  std::array<unsigned char, word_bytes> value{};
+  for (std::size_t i = 0; i < word_bytes; ++i) {
+    if ((mask >> i & 1U) != 0) value[i] = bytes_at(word)[i];
+  }
+  return value;
+}
+
+}  // namespace
+
+void running_grid::begin(extent grid_shape, extent block_shape) {
+  work = &the<timeline>().current();
+  blocks = grid_shape;
+  threads = block_shape;
+  start = tick();
+  floor = work->from.floor < work->what->first ? work->from.floor : start;
+  graph.clear();
+}
+
+void resident_block::begin(extent index, std::uintptr_t dynamic_shared, std::size_t bytes) {
+  if (std::exchange(grid_start_, grid_.start) != grid_.start) {
+    shortcuts_.fill({});
+    statements_.fill(nullptr);
+    memory_.begin_grid();
+  }
+  if (grid_.running != nullptr) grid_.running->check_rewrites();
+  index_ = index;
+  take_turn();
+  start_ = now;
+  ++grid_.resident;
+  memory_.begin_block(dynamic_shared, bytes);
+  order_.begin(grid_.linear_index(index));
+  profile_.begin();
+}
+
+void resident_block::end() {
+  check_rewrites();
+  profile_.flush();
+  if (--grid_.resident == 0 && !grid_.graph.has_publications()) grid_.graph.clear();
+}
+
+void resident_block::take_turn() {
+  grid_.running = this;
+  turn_start_ = tick();
+  grid_.work->what->turns.push_back({turn_start_, index_, grid_.threads});
+}
+
+void resident_block::switch_to(unsigned rank) {
+  if (!grid_.running->rewrites_.empty()) grid_.running->check_rewrites();
+  if (grid_.running != this) take_turn();
+  rank_ = rank;
+}
+
+void resident_block::synchronize_block() {
+  order_.synchronize_block();
+  profile_.flush();
+}
+
+void resident_block::synchronize_threads(const std::uint32_t* arrived,
+                                         const std::uint32_t* waiting) {
+  order_.synchronize_threads(arrived, waiting);
+}
+
+void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes, bool is_whole_warp) {
+  order_.synchronize_lanes(warp, lanes, is_whole_warp);
+  if (is_whole_warp) profile_.flush(warp);
+}
+
+void resident_block::check(access one) {
+  // The two halves of a `memcpy` have one return address, and go to different regions.
+  const std::uintptr_t key = address_of(one.code) + (one.writes ? 1 : 0);
+  shortcut& known = shortcuts_.data()[key % shortcuts_.size()];
+  if (const void* const statement = statements_.data()[rank_]) one.code = statement;
+  if (known.code != one.code || !known.memory->holds(one)) find_and_check(one, known);
+  else if (known.memory->has_shadow()) check_words(*known.memory, known.site, one);
+}
+
+void resident_block::check_atomic(const access& one, bool acquires) {
+  const scope reach = one.atomic == atomicity::block ? scope::block : scope::device;
+  if (acquires) order_.acquire(rank_, one.address, reach);
+  check(one);
+  if (one.writes) order_.release(rank_, one.address, reach);
+}
+
+[[gnu::noinline]] void resident_block::find_and_check(const access& one, shortcut& known) {
+  const auto [memory, problem] = memory_.find(one);
+  if (memory == nullptr) fail_access(problem, one);
+  const std::uint16_t site = memory->has_shadow() ? site_of(one.code) : 0;
+  known = {one.code, memory, site};
+  if (!memory->has_shadow()) return;
+
+  access part = one;
+  part.bytes = std::min(one.bytes, memory->end() - one.address);
+  check_words(*memory, site, part);
+  if (part.bytes == one.bytes) return;
+  part.address = memory->end();  // the next page of variables
+  part.bytes = one.bytes - part.bytes;
+  find_and_check(part, known);
+}
+
+void resident_block::check_words(const region& memory, std::uint16_t site, const access& one) {
+  // No other block can reach shared memory, so there every stamp since the start is this block's.
+  const bool is_shared = memory.is_shared();
+  const instant floor = is_shared ? order_.epoch() : grid_.floor;
+  const instant turn_start = is_shared ? start_ : turn_start_;
+  const instant birth = is_shared ? start_ : 1;
+  const std::uintptr_t end = one.address + one.bytes;
+  bool was_written = false;
+
+  cell* shadow = memory.shadow_of(one.address);
+  for (std::uintptr_t word = one.address - one.address % word_bytes; word < end;
+       word += word_bytes, ++shadow) {
+    const stamp mine(now, site, rank_, bytes_within(word, one.address, end), one.atomic);
+    const auto check_against = [&](stamp earlier, bool was_write) {
+      if (earlier.time < floor) return;
+      if (earlier.time >= turn_start && earlier.rank() == rank_) return;
+      check_past(memory, word, earlier, was_write, mine, one);
+    };
+    was_written = was_written || shadow->writes.last.time >= birth;
+    check_against(shadow->writes.last, true);
+    check_against(shadow->writes.other, true);
+    if (one.writes) {
+      check_against(shadow->reads.last, false);
+      check_against(shadow->reads.other, false);
+    }
+    remember(one.writes ? shadow->writes : shadow->reads, mine, floor, turn_start);
+  }
+  if (!was_written && one.reads) check_initialized(memory, one);
+  if (profile_.is_on()) profile_.add(rank_, site, one, memory.kind);
+}
+
+[[gnu::noinline]] void resident_block::check_past(const region& memory, std::uintptr_t word,
+                                                  stamp earlier, bool was_write, stamp mine,
+                                                  const access& one) {
+  const atomicity common = std::min(earlier.atomic(), mine.atomic());
+  if ((earlier.bytes() & mine.bytes()) == 0 || common == atomicity::device) return;
+  if (earlier.time < grid_.start) {
+    if (the<timeline>().unordered(earlier.time, grid_.work->from) == nullptr) return;
+  } else {
+    const bool is_recent = memory.is_shared() || earlier.time >= turn_start_;
+    const std::uint32_t block =
+        grid_.linear_index(is_recent ? index_ : grid_.work->what->turn_at(earlier.time)->block);
+    if (common == atomicity::block && block == grid_.linear_index(index_)) return;
+    if (order_.precedes(block, earlier, rank_)) return;
+  }
+  if (!was_write || !one.writes || one.reads)
+    fail_race(memory, word, earlier, was_write, mine, one);
+  // The hook comes before the write, so the verdict waits until the thread stops.
+  rewrites_.push_back(
+      {&memory, word, earlier, mine, read_word(word, earlier.bytes() & mine.bytes())});
+}
+
+/// Of the two stamps on record, keeps the one with which a later access is more likely to race.
+void resident_block::remember(history& past, stamp mine, instant floor, instant turn_start) const {
+  const auto distance = [&](stamp made) {
+    if (made.time < floor) return 0;
+    if (made.time < turn_start) return 4;  // most likely another block's
+    if (made.time < order_.epoch()) return 0;
+    return made.rank() == rank_ ? 1 : made.warp() == mine.warp() ? 2 : 3;
+  };
+  const stamp last = std::exchange(past.last, mine);
+  const bool is_repeat = last.packed == mine.packed && last.time >= turn_start;
+  if (last.time >= floor && !is_repeat && distance(last) >= distance(past.other)) past.other = last;
+}
+
+/// Code that is not instrumented, such as cuBLAS, leaves no stamps, but does overwrite the poison.
+[[gnu::noinline]] void resident_block::check_initialized(const region& memory,
+                                                         const access& one) const {
+  if ((memory.kind != space::device && !memory.is_shared()) || allows_uninitialized()) return;
+  const std::span<const unsigned char> value(bytes_at(one.address), one.bytes);
+  if (memory.kind != space::static_shared &&
+      !std::ranges::all_of(value, [](unsigned char byte) { return byte == poison; }))
+    return;
+  fail_access("uninitialized memory: read of " + std::to_string(one.bytes) + " bytes " +
+                  memory.describe(one.address),
+              one);
+}
+
+void resident_block::check_rewrites() {
+  for (const rewrite& one : rewrites_) {
+    if (read_word(one.word, one.earlier.bytes() & one.later.bytes()) == one.before) continue;
+    const access write{one.word, word_bytes, code_of(one.later.site),
+                       false,    true,       one.later.atomic()};
+    fail_race(*one.memory, one.word, one.earlier, true, one.later, write);
+  }
+  rewrites_.clear();
+}
+
+void resident_block::fail_access(const std::string& problem, const access& one) const {
+  fail(problem + describe_current(one, grid_.work->what.get(), rank_));
+}
+
+void resident_block::fail_race(const region& memory, std::uintptr_t word, stamp earlier,
+                               bool was_write, stamp mine, const access& one) const {
+  const std::shared_ptr<const operation> other =
+      the<timeline>().unordered(earlier.time, grid_.work->from);
+  const char* const kind = other != nullptr     ? "race between streams "
+                           : memory.is_shared() ? "race in shared memory "
+                                                : "race in global memory ";
+  const int byte = std::countr_zero(earlier.bytes() & mine.bytes());
+  fail(kind + memory.describe(word + static_cast<unsigned>(byte)) +
+       describe_current(one, grid_.work->what.get(), mine.rank()) +
+       describe_earlier(earlier, was_write, other != nullptr ? *other : *grid_.work->what));
+}
+
+}  // namespace gridstride::detail::checker

@@ -1,0 +1,95 @@
+// Checks each access of a running block against the shadow, and stamps it there.
+#pragma once
+
+#include <checker/block_memory.hpp>
+#include <checker/block_order.hpp>
+#include <checker/profile.hpp>
+#include <checker/timeline.hpp>
+
+#include <array>
+#include <vector>
+
+namespace gridstride::detail::checker {
+
+/// What the blocks of the running launch share.
+struct running_grid {
+  void begin(extent grid_shape, extent block_shape);
+  [[nodiscard]] std::uint32_t linear_index(extent block) const {
+    return block.x + blocks.x * (block.y + blocks.y * block.z);
+  }
+
+  timeline::running_work* work = nullptr;
+  extent blocks{};
+  extent threads{};
+  instant start = 0;
+  instant floor = 0;  // all that was before this instant comes before the launch
+  causality graph;
+  resident_block* running = nullptr;
+  int resident = 0;
+};
+
+/// Follows the blocks that take turns in one of the emulator's slots.
+class resident_block {
+ public:
+  explicit resident_block(running_grid& grid) : grid_(grid), order_(grid.graph) {}
+
+  void begin(extent index, std::uintptr_t dynamic_shared, std::size_t bytes);
+  void end();
+  void switch_to(unsigned rank);
+
+  void synchronize_block();
+  void synchronize_threads(const std::uint32_t* arrived, const std::uint32_t* waiting);
+  void synchronize_lanes(unsigned warp, std::uint32_t lanes, bool is_whole_warp);
+
+  // The rest are what the running thread does.
+
+  void check(access one);
+  /// Also passes knowledge through the address.
+  void check_atomic(const access& one, bool acquires);
+  void fence(scope reach) { order_.fence(rank_, reach); }
+  void interpret(const void* code) { statements_[rank_] = code; }
+  [[noreturn]] void fail_access(const std::string& problem, const access& one) const;
+
+ private:
+  /// An instruction nearly always goes to the same region as it did last time.
+  struct shortcut {
+    const void* code = nullptr;
+    region* memory = nullptr;
+    std::uint16_t site = 0;
+  };
+
+  /// Two unordered writes, which are harmless if the second leaves the word as it was.
+  struct rewrite {
+    const region* memory;
+    std::uintptr_t word;
+    stamp earlier;
+    stamp later;
+    std::array<unsigned char, word_bytes> before;
+  };
+
+  void take_turn();
+  void find_and_check(const access& one, shortcut& known);
+  void check_words(const region& memory, std::uint16_t site, const access& one);
+  void check_past(const region& memory, std::uintptr_t word, stamp earlier, bool was_write,
+                  stamp mine, const access& one);
+  void remember(history& past, stamp mine, instant floor, instant turn_start) const;
+  void check_initialized(const region& memory, const access& one) const;
+  void check_rewrites();
+  [[noreturn]] void fail_race(const region& memory, std::uintptr_t word, stamp earlier,
+                              bool was_write, stamp mine, const access& one) const;
+
+  running_grid& grid_;
+  instant grid_start_ = 0;  // of the last launch that had a block here
+  extent index_{};
+  instant start_ = 0;
+  instant turn_start_ = 0;
+  unsigned rank_ = 0;
+  block_order order_;
+  block_memory memory_;
+  block_profile profile_;
+  std::array<shortcut, 2048> shortcuts_{};
+  std::array<const void*, max_warps * warp_size> statements_{};  // of inline PTX
+  std::vector<rewrite> rewrites_;
+};
+
+}  // namespace gridstride::detail::checker

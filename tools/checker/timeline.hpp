@@ -1,0 +1,123 @@
+// The order that streams, events, graphs and the host's waits give to kernels and copies.
+//
+// Each stream has a vector clock over the streams. The host needs none: what it has waited for
+// comes before everything that follows, and so is simply forgotten. All host threads count as one.
+#pragma once
+
+#include <checker/access.hpp>
+#include <checker/source_lines.hpp>
+
+#include <atomic>
+#include <compare>
+#include <limits>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace gridstride::detail::checker {
+
+inline constexpr instant end_of_time = std::numeric_limits<instant>::max();
+
+/// Only the host thread that is running a stream's work advances the clock.
+inline constinit instant now = 1;
+instant tick();
+
+struct stream_key {
+  auto operator<=>(const stream_key&) const = default;
+
+  int device;
+  unsigned long long id;
+  std::vector<unsigned long long>
+      branches;  // the captured streams of the graphs that it is running
+};
+
+/// For each stream, when the latest operation that comes before some point began.
+using vector_clock = std::map<stream_key, instant>;
+
+/// From `start` until the next turn, one block was running.
+struct turn {
+  instant start;
+  extent block;
+  extent threads;
+};
+
+/// A kernel, copy, memset, host function or graph.
+struct operation {
+  /// Null, if it was running no kernel then.
+  [[nodiscard]] const turn* turn_at(instant time) const;
+
+  stream_key stream;
+  std::string stream_name;
+  const char* call;
+  call_stack caller;
+  instant first;
+  instant last = end_of_time;
+  std::vector<turn> turns = {};
+};
+
+/// A point in some stream. The default one is the host's.
+struct vantage {
+  vector_clock clock;
+  instant floor = 0;  // all that was before this instant is known to come before the point
+};
+
+class timeline {
+ public:
+  struct running_work {
+    std::shared_ptr<operation> what;
+    vantage from;
+    // If it is a graph:
+    std::map<unsigned long long, vector_clock> branches = {};
+    std::map<const void*, vector_clock> events = {};
+  };
+
+  void note_default_stream(bool is_per_thread);
+
+  void begin_work(const queue& in, const char* call);
+  void end_work();
+  running_work& current() { return *running_.back(); }
+
+  void record(const void* event, const queue& in);
+  void stream_waits(const void* event, const queue& in);
+  void host_waits_for_event(const void* event);
+  void host_waits_for_stream(const queue& in);
+  void host_waits_for_device(int device);
+  /// As a wait for the legacy default stream of every device.
+  void host_waits_for_default_streams();
+
+  /// The point after all that has been enqueued in a stream.
+  vantage end_of(const queue& in);
+  /// The floor of the host's vantage. It is `end_of_time` if the host has waited for everything.
+  [[nodiscard]] instant oldest_pending() const { return oldest_pending_; }
+  /// The operation that was running at `time`, unless it comes before `point`.
+  std::shared_ptr<const operation> unordered(instant time, const vantage& point);
+
+ private:
+  struct stream_state {
+    vector_clock clock;
+    bool is_blocking = false;
+  };
+
+  [[nodiscard]] unsigned long long id_of(const queue& in) const;
+  [[nodiscard]] std::string name_of(const queue& in) const;
+  vector_clock& clock_of(const queue& in);
+  std::map<const void*, vector_clock>& events_of(const queue& in);
+  [[nodiscard]] instant floor_of(const vector_clock& clock) const;
+  void forget(const vector_clock& finished);
+
+  std::mutex mutex_;
+  std::map<stream_key, stream_state> streams_;
+  std::map<const void*, vector_clock> events_;
+  std::vector<std::unique_ptr<running_work>> running_;  // a graph, and then its step
+  // What the host has not waited for, by when it began.
+  std::map<instant, std::shared_ptr<operation>> pending_;
+  std::map<stream_key, std::set<instant>> pending_by_stream_;
+  std::atomic<instant> oldest_pending_ = end_of_time;
+  bool has_per_thread_file_ = false;
+  bool has_legacy_file_ = false;
+};
+
+}  // namespace gridstride::detail::checker
