@@ -83,6 +83,7 @@ if(GRIDSTRIDE_BACKEND STREQUAL emulator)
   add_subdirectory(tools)
   if(NOT GRIDSTRIDE_SANITIZERS)
     add_subdirectory(unchanged)
+    add_subdirectory(checker/unchanged)
   endif()
 else()
   # The tensor-core tests again, for the targets that have no wgmma and so run the mma.sync kernel.

@@ -10,32 +10,44 @@
 namespace gridstride::detail::checker {
 namespace {
 
-[[gnu::noinline]] void check_in_kernel(const access& one) {
+[[gnu::noinline]] void check_in_kernel(std::uintptr_t address, std::size_t bytes, const void* code,
+                                       bool reads, bool writes, atomicity atomic) {
   const inside_checker hidden;
-  if (one.atomic == atomicity::none) self.block->check(one);
-  else self.block->check_atomic(one, one.reads);
+  const access one{address, bytes, code, reads, writes, atomic};
+  if (atomic == atomicity::none) self.block->check(one);
+  else self.block->check_atomic(one, reads);
 }
 
-[[gnu::noinline]] void check_outside_kernel(const access& one) {
+[[gnu::noinline]] void check_outside_kernel(std::uintptr_t address, std::size_t bytes,
+                                            const void* code, bool reads, bool writes,
+                                            atomicity atomic) {
   const bool is_host = self.running == actor::host;
   const inside_checker hidden;
-  if (is_host) check_host_access(one);
-  else check_work_access(one);
+  (is_host ? check_host_access : check_work_access)({address, bytes, code, reads, writes, atomic});
 }
 
 /// Most calls end here: the scheduler's, those for local memory, and the host's for its own.
 [[gnu::always_inline]] inline void on_access(const volatile void* pointer, std::size_t bytes,
                                              bool reads, bool writes,
-                                             atomicity atomic = atomicity::none) {
-  if (self.running >= actor::emulator) return;
+                                             atomicity atomic = atomicity::none,
+                                             const void* code = nullptr) {
+  if (self.running >= actor::emulator || bytes == 0) return;
   const std::uintptr_t address = address_of(pointer);
-  const bool is_kernel = self.running == actor::kernel;
-  if (is_kernel ? address - self.stack < self.stack_bytes : !address_filter::may_hold(address))
-    return;
-  if (bytes == 0) return;
-  const access one{address, bytes, __builtin_return_address(0), reads, writes, atomic};
-  if (is_kernel) check_in_kernel(one);
-  else check_outside_kernel(one);
+  if (code == nullptr) code = __builtin_return_address(0);  // the hook's, since this is inlined
+  if (self.running == actor::kernel) {
+    if (address - self.stack >= self.stack_bytes)
+      check_in_kernel(address, bytes, code, reads, writes, atomic);
+  } else if (address_filter::may_hold(address)) {
+    check_outside_kernel(address, bytes, code, reads, writes, atomic);
+  }
+}
+
+/// The PTX interpreter is not instrumented, and makes its accesses with `memcpy`.
+[[gnu::always_inline]] inline void on_library_access(const void* pointer, std::size_t bytes,
+                                                     bool writes) {
+  const void* code = __builtin_return_address(0);
+  if (self.running == actor::kernel) code = self.block->origin(code);
+  on_access(pointer, bytes, !writes, writes, atomicity::none, code);
 }
 
 void on_fence(int order) {
@@ -161,13 +173,13 @@ void* __real_memmove(void* to, const void* from, std::size_t bytes);
 void* __real_memset(void* to, int value, std::size_t bytes);
 
 void* __wrap_memmove(void* to, const void* from, std::size_t bytes) {
-  on_access(from, bytes, true, false);
-  on_access(to, bytes, false, true);
+  on_library_access(from, bytes, false);
+  on_library_access(to, bytes, true);
   return __real_memmove(to, from, bytes);
 }
 
 void* __wrap_memset(void* to, int value, std::size_t bytes) {
-  on_access(to, bytes, false, true);
+  on_library_access(to, bytes, true);
   return __real_memset(to, value, bytes);
 }
 

@@ -16,7 +16,7 @@ namespace gridstride::detail::checker {
 class address_filter {
  public:
   /// False only if no region holds `address`.
-  static bool may_hold(std::uintptr_t address) {
+  [[gnu::always_inline]] static bool may_hold(std::uintptr_t address) {
     const std::uint64_t* const bits = __atomic_load_n(&table_of(address), __ATOMIC_ACQUIRE);
     return bits != nullptr &&
            (__atomic_load_n(bits + word_of(address), __ATOMIC_RELAXED) & bit_of(address)) != 0;

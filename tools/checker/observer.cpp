@@ -181,7 +181,7 @@ void atomic(const void* address, std::size_t bytes, scope reach, operation what)
   if (address_of(address) - self.stack < self.stack_bytes) return;
   self.block->check_atomic({.address = address_of(address),
                             .bytes = bytes,
-                            .code = __builtin_return_address(0),
+                            .code = self.block->origin(__builtin_return_address(0)),
                             .reads = what == operation::load || what == operation::update,
                             .writes = what != operation::load,
                             .atomic = reach == scope::block ? atomicity::block : atomicity::device},

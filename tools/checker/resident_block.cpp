@@ -40,7 +40,7 @@ void running_grid::begin(extent grid_shape, extent block_shape) {
 void resident_block::begin(extent index, std::uintptr_t dynamic_shared, std::size_t bytes) {
   if (std::exchange(grid_start_, grid_.start) != grid_.start) {
     shortcuts_.fill({});
-    statements_.fill(nullptr);
+    std::ranges::fill(statements_, nullptr);
     memory_.begin_grid();
   }
   if (grid_.running != nullptr) grid_.running->check_rewrites();
@@ -86,15 +86,6 @@ void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes, bool 
   if (is_whole_warp) profile_.flush(warp);
 }
 
-void resident_block::check(access one) {
-  // The two halves of a `memcpy` have one return address, and go to different regions.
-  const std::uintptr_t key = address_of(one.code) + (one.writes ? 1 : 0);
-  shortcut& known = shortcuts_.data()[key % shortcuts_.size()];
-  if (const void* const statement = statements_.data()[rank_]) one.code = statement;
-  if (known.code != one.code || !known.memory->holds(one)) find_and_check(one, known);
-  else if (known.memory->has_shadow()) check_words(*known.memory, known.site, one);
-}
-
 void resident_block::check_atomic(const access& one, bool acquires) {
   const scope reach = one.atomic == atomicity::block ? scope::block : scope::device;
   if (acquires) order_.acquire(rank_, one.address, reach);
@@ -118,32 +109,65 @@ void resident_block::check_atomic(const access& one, bool acquires) {
   find_and_check(part, known);
 }
 
-void resident_block::check_words(const region& memory, std::uint16_t site, const access& one) {
-  // No other block can reach shared memory, so there every stamp since the start is this block's.
-  const bool is_shared = memory.is_shared();
-  const instant floor = is_shared ? order_.epoch() : grid_.floor;
-  const instant turn_start = is_shared ? start_ : turn_start_;
-  const instant birth = is_shared ? start_ : 1;
+// No other block can reach shared memory, so there every stamp since the start is this block's.
+resident_block::horizon resident_block::horizon_of(const region& memory) const {
+  if (memory.is_shared()) return {start_, order_.epoch(), start_};
+  return {1, grid_.floor, turn_start_};
+}
+
+/// Of the two stamps on record, keeps the one with which a later access is more likely to race.
+[[gnu::always_inline]] inline void resident_block::remember(history& past, stamp mine,
+                                                            horizon times) const {
+  const stamp last = std::exchange(past.last, mine);
+  if (last.time < times.floor || (last.packed == mine.packed && last.time >= times.turn_start))
+    return;
+  const auto distance = [&](stamp made) {
+    if (made.time < times.turn_start) return 4;  // most likely another block's
+    if (made.time < order_.epoch()) return 0;
+    const unsigned differs = made.rank() ^ mine.rank();
+    return differs >= warp_size ? 3 : differs != 0 ? 2 : 1;
+  };
+  if (past.other.time < times.floor || distance(last) >= distance(past.other)) past.other = last;
+}
+
+// Most accesses are to one whole word, with no rival since the floor.
+void resident_block::check_in(const region& memory, std::uint16_t site, const access& one) {
+  const horizon times = horizon_of(memory);
+  cell& shadow = *memory.shadow_of(one.address);
+  const auto is_old = [&](const history& past) {
+    return std::max(past.last.time, past.other.time) < times.floor;
+  };
+  const bool is_simple = one.bytes == word_bytes && one.address % word_bytes == 0 &&
+                         !profile_.is_on() && is_old(shadow.writes) &&
+                         (!one.writes || is_old(shadow.reads)) &&
+                         (!one.reads || shadow.writes.last.time >= times.birth);
+  if (is_simple)
+    remember(one.writes ? shadow.writes : shadow.reads, {now, site, rank_, 15, one.atomic}, times);
+  else check_words(memory, site, one);
+}
+
+[[gnu::noinline]] void resident_block::check_words(const region& memory, std::uint16_t site,
+                                                   const access& one) {
+  const horizon times = horizon_of(memory);
   const std::uintptr_t end = one.address + one.bytes;
   bool was_written = false;
-
   cell* shadow = memory.shadow_of(one.address);
   for (std::uintptr_t word = one.address - one.address % word_bytes; word < end;
        word += word_bytes, ++shadow) {
     const stamp mine(now, site, rank_, bytes_within(word, one.address, end), one.atomic);
     const auto check_against = [&](stamp earlier, bool was_write) {
-      if (earlier.time < floor) return;
-      if (earlier.time >= turn_start && earlier.rank() == rank_) return;
+      if (earlier.time < times.floor) return;
+      if (earlier.time >= times.turn_start && earlier.rank() == rank_) return;
       check_past(memory, word, earlier, was_write, mine, one);
     };
-    was_written = was_written || shadow->writes.last.time >= birth;
+    was_written = was_written || shadow->writes.last.time >= times.birth;
     check_against(shadow->writes.last, true);
     check_against(shadow->writes.other, true);
     if (one.writes) {
       check_against(shadow->reads.last, false);
       check_against(shadow->reads.other, false);
     }
-    remember(one.writes ? shadow->writes : shadow->reads, mine, floor, turn_start);
+    remember(one.writes ? shadow->writes : shadow->reads, mine, times);
   }
   if (!was_written && one.reads) check_initialized(memory, one);
   if (profile_.is_on()) profile_.add(rank_, site, one, memory.kind);
@@ -168,19 +192,6 @@ void resident_block::check_words(const region& memory, std::uint16_t site, const
   // The hook comes before the write, so the verdict waits until the thread stops.
   rewrites_.push_back(
       {&memory, word, earlier, mine, read_word(word, earlier.bytes() & mine.bytes())});
-}
-
-/// Of the two stamps on record, keeps the one with which a later access is more likely to race.
-void resident_block::remember(history& past, stamp mine, instant floor, instant turn_start) const {
-  const auto distance = [&](stamp made) {
-    if (made.time < floor) return 0;
-    if (made.time < turn_start) return 4;  // most likely another block's
-    if (made.time < order_.epoch()) return 0;
-    return made.rank() == rank_ ? 1 : made.warp() == mine.warp() ? 2 : 3;
-  };
-  const stamp last = std::exchange(past.last, mine);
-  const bool is_repeat = last.packed == mine.packed && last.time >= turn_start;
-  if (last.time >= floor && !is_repeat && distance(last) >= distance(past.other)) past.other = last;
 }
 
 /// Code that is not instrumented, such as cuBLAS, leaves no stamps, but does overwrite the poison.

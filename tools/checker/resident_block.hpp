@@ -43,14 +43,26 @@ class resident_block {
 
   // The rest are what the running thread does.
 
-  void check(access one);
+  void check(const access& one) {
+    // The two halves of a `memcpy` have one return address, and go to different regions.
+    const std::uintptr_t key = address_of(one.code) + (one.writes ? 1 : 0);
+    shortcut& known = shortcuts_[key % shortcut_count];
+    if (known.code != one.code || !known.memory->holds(one)) find_and_check(one, known);
+    else if (known.memory->has_shadow()) check_in(*known.memory, known.site, one);
+  }
   /// Also passes knowledge through the address.
   void check_atomic(const access& one, bool acquires);
   void fence(scope reach) { order_.fence(rank_, reach); }
   void interpret(const void* code) { statements_[rank_] = code; }
+  /// The code to blame for an access that the PTX interpreter may have made.
+  [[nodiscard]] const void* origin(const void* code) const {
+    return statements_[rank_] != nullptr ? statements_[rank_] : code;
+  }
   [[noreturn]] void fail_access(const std::string& problem, const access& one) const;
 
  private:
+  static constexpr std::size_t shortcut_count = 2048;
+
   /// An instruction nearly always goes to the same region as it did last time.
   struct shortcut {
     const void* code = nullptr;
@@ -67,12 +79,21 @@ class resident_block {
     std::array<unsigned char, word_bytes> before;
   };
 
+  /// What the time of a stamp in some region shows.
+  struct horizon {
+    instant birth;       // a write before it did not initialize the memory
+    instant floor;       // all before it is ordered
+    instant turn_start;  // all since is this block's
+  };
+
+  [[nodiscard]] horizon horizon_of(const region& memory) const;
   void take_turn();
   void find_and_check(const access& one, shortcut& known);
+  void check_in(const region& memory, std::uint16_t site, const access& one);
   void check_words(const region& memory, std::uint16_t site, const access& one);
   void check_past(const region& memory, std::uintptr_t word, stamp earlier, bool was_write,
                   stamp mine, const access& one);
-  void remember(history& past, stamp mine, instant floor, instant turn_start) const;
+  void remember(history& past, stamp mine, horizon times) const;
   void check_initialized(const region& memory, const access& one) const;
   void check_rewrites();
   [[noreturn]] void fail_race(const region& memory, std::uintptr_t word, stamp earlier,
@@ -87,8 +108,8 @@ class resident_block {
   block_order order_;
   block_memory memory_;
   block_profile profile_;
-  std::array<shortcut, 2048> shortcuts_{};
-  std::array<const void*, max_warps * warp_size> statements_{};  // of inline PTX
+  std::array<shortcut, shortcut_count> shortcuts_{};
+  const void* statements_[max_warps * warp_size]{};  // of inline PTX
   std::vector<rewrite> rewrites_;
 };
 

@@ -104,6 +104,13 @@ call_stack current_call_stack() {
 std::string source_line(const call_stack& calls) {
   inlined_lines all;
   for (const inlined_lines& one : look_up(calls)) all.insert(all.end(), one.begin(), one.end());
+  // gridstride-nvcc has each kernel launch itself, and the line to name is the one with `<<<>>>`.
+  const auto is_self_launch = [](const std::string& inner, const std::string& outer) {
+    return inner.find("gridstride_nvcc/launch.hpp") != std::string::npos &&
+           owner_of(outer) <= owner::library;
+  };
+  const auto launcher = std::ranges::adjacent_find(all, is_self_launch);
+  if (launcher != all.end()) all.erase(launcher + 1);
   return best_of(all);
 }
 

@@ -22,7 +22,7 @@ namespace gridstride::detail::checker {
 inline constexpr instant end_of_time = std::numeric_limits<instant>::max();
 
 /// Only the host thread that is running a stream's work advances the clock.
-inline constinit instant now = 1;
+[[gnu::visibility("hidden")]] inline constinit instant now = 1;
 instant tick();
 
 struct stream_key {

@@ -103,6 +103,8 @@ inline void run_grid(const cudaLaunchConfig_t& config, kernel_call call, launch_
   const fault found = grid::instance().run(config, call, *plan, rules);
   const child_work children = std::exchange(the<child_work>(), {});
   if (found) {
+    const acting_as bookkeeper(observer::actor::emulator);
+    if (is_checked()) observer::host_waits_for_device(current_device);  // nothing runs on
     the<ledger>().reset_counters();
     throw failure{found.code, found.reason + replay_hint()};
   }

@@ -1,0 +1,25 @@
+# The checker with gridstride-nvcc: through CMake, and on that program's own command line.
+add_executable(planted_cuda planted_cuda.cu)
+gridstride_emulate(planted_cuda UNCHANGED SANITIZERS gridstride)
+target_compile_definitions(planted_cuda PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+target_compile_options(planted_cuda PRIVATE -Wall -Wextra -Werror)
+
+set(program planted_cuda)
+include(../Planted.cmake)
+planted(inline_ptx "out of bounds" "read at ${at_ptx_load} by" "launched in stream [0-9]+ at ${at_ptx_launch}")
+planted(narrow_release "race in global memory at offset 0" "block-scoped atomic write")
+planted(missing_grid_sync "race in global memory")
+planted(default_streams_of_two_threads "race between streams in a global variable")
+
+get_target_property(folders gridstride_nvcc_runtime INTERFACE_INCLUDE_DIRECTORIES)
+list(TRANSFORM folders PREPEND -isystem=)
+set(nvcc $<TARGET_FILE:gridstride_nvcc> -ccbin ${CMAKE_CXX_COMPILER} ${folders}
+  --emulator-runtime $<TARGET_FILE:gridstride_nvcc_runtime> --emulator-checker $<TARGET_FILE:gridstride_checker>
+  ${CMAKE_CURRENT_SOURCE_DIR}/planted_cuda.cu -o by_command_line)
+add_test(NAME checker.command_line.build COMMAND ${nvcc} -arch=sm_80 -fsanitize=gridstride)
+gridstride_must_fail(checker.command_line COMMAND ./by_command_line inline_ptx
+  SAYS "out of bounds" "read at ${at_ptx_load} by" "launched in the default stream at ${at_ptx_launch}")
+set_tests_properties(checker.command_line.build PROPERTIES FIXTURES_SETUP by_command_line)
+set_tests_properties(checker.command_line PROPERTIES FIXTURES_REQUIRED by_command_line)
+gridstride_must_fail(checker.command_line.two_sanitizers COMMAND ${nvcc} -fsanitize=gridstride,address
+  SAYS "cannot be combined with another sanitizer")
