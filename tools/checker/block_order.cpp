@@ -46,8 +46,9 @@ void block_order::synchronize_threads(const std::uint32_t* arrived, const std::u
   for (unsigned warp = 0; warp < max_warps; ++warp) share(warp, waiting[warp], pooled);
 }
 
-void block_order::synchronize_lanes(unsigned warp, std::uint32_t lanes, bool is_whole_warp) {
+void block_order::synchronize_lanes(unsigned warp, std::uint32_t lanes) {
   tick();
+  const bool is_whole_warp = lanes == ~0U;
   if (is_whole_warp) warp_epochs_[warp] = now;
   if (is_whole_warp && lanes_with_own_[warp] == 0) return;
   view pooled = pool(warp, lanes);

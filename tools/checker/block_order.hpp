@@ -21,7 +21,7 @@ class block_order {
 
   void synchronize_block();
   void synchronize_threads(const std::uint32_t* arrived, const std::uint32_t* waiting);
-  void synchronize_lanes(unsigned warp, std::uint32_t lanes, bool is_whole_warp);
+  void synchronize_lanes(unsigned warp, std::uint32_t lanes);
   void fence(unsigned rank, scope reach);
   void acquire(unsigned rank, std::uintptr_t address, scope reach);
   void release(unsigned rank, std::uintptr_t address, scope reach);

@@ -166,10 +166,12 @@ void threads_synchronized(const std::uint32_t* arrived, const std::uint32_t* wai
   self.block->synchronize_threads(arrived, waiting);
 }
 
-void lanes_synchronized(int warp, std::uint32_t lanes, bool is_whole_warp) {
+void lanes_synchronized(int warp, std::uint32_t lanes) {
   const inside_checker hidden;
-  self.block->synchronize_lanes(static_cast<unsigned>(warp), lanes, is_whole_warp);
+  self.block->synchronize_lanes(static_cast<unsigned>(warp), lanes);
 }
+
+void allow_unwritten_shared() { self.block->allow_unwritten_shared(); }
 
 void fence(scope reach) {
   const inside_checker hidden;

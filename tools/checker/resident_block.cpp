@@ -46,7 +46,7 @@ void resident_block::begin(extent index, std::uintptr_t dynamic_shared, std::siz
   if (grid_.running != nullptr) grid_.running->check_rewrites();
   index_ = index;
   take_turn();
-  start_ = now;
+  start_ = shared_birth_ = now;
   ++grid_.resident;
   memory_.begin_block(dynamic_shared, bytes);
   order_.begin(grid_.linear_index(index));
@@ -81,9 +81,9 @@ void resident_block::synchronize_threads(const std::uint32_t* arrived,
   order_.synchronize_threads(arrived, waiting);
 }
 
-void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes, bool is_whole_warp) {
-  order_.synchronize_lanes(warp, lanes, is_whole_warp);
-  if (is_whole_warp) profile_.flush(warp);
+void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes) {
+  order_.synchronize_lanes(warp, lanes);
+  if (lanes == ~0U) profile_.flush(warp);
 }
 
 void resident_block::check_atomic(const access& one, bool acquires) {
@@ -111,7 +111,7 @@ void resident_block::check_atomic(const access& one, bool acquires) {
 
 // No other block can reach shared memory, so there every stamp since the start is this block's.
 resident_block::horizon resident_block::horizon_of(const region& memory) const {
-  if (memory.is_shared()) return {start_, order_.epoch(), start_};
+  if (memory.is_shared()) return {shared_birth_, order_.epoch(), start_};
   return {1, grid_.floor, turn_start_};
 }
 

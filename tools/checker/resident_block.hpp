@@ -39,7 +39,7 @@ class resident_block {
 
   void synchronize_block();
   void synchronize_threads(const std::uint32_t* arrived, const std::uint32_t* waiting);
-  void synchronize_lanes(unsigned warp, std::uint32_t lanes, bool is_whole_warp);
+  void synchronize_lanes(unsigned warp, std::uint32_t lanes);
 
   // The rest are what the running thread does.
 
@@ -53,6 +53,7 @@ class resident_block {
   /// Also passes knowledge through the address.
   void check_atomic(const access& one, bool acquires);
   void fence(scope reach) { order_.fence(rank_, reach); }
+  void allow_unwritten_shared() { shared_birth_ = 0; }
   void interpret(const void* code) { statements_[rank_] = code; }
   /// The code to blame for an access that the PTX interpreter may have made.
   [[nodiscard]] const void* origin(const void* code) const {
@@ -103,6 +104,7 @@ class resident_block {
   instant grid_start_ = 0;  // of the last launch that had a block here
   extent index_{};
   instant start_ = 0;
+  instant shared_birth_ = 0;
   instant turn_start_ = 0;
   unsigned rank_ = 0;
   block_order order_;

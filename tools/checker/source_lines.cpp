@@ -57,6 +57,7 @@ std::vector<inlined_lines> look_up(const std::vector<const void*>& addresses) {
     if (!file) continue;
     const std::string offset = hexadecimal(call - file->load_address);
     all[i] = {(file->path.starts_with("/proc/") ? "the program" : file->path) + "+" + offset};
+    if (file->path.find("/libc.so") != std::string::npos) continue;  // slow, and never the answer
     question& batch = questions[{file->path, i / most_per_command}];
     batch.positions.push_back(i);
     batch.offsets += " " + offset;

@@ -99,12 +99,10 @@ __device__ __forceinline__ void store_agreed(T& to, const T& value) {
 #endif
 }
 
-/// Says that the caller will load and discard these bytes, which are its own and may be unwritten.
-/// It writes them for the checker's sake, and otherwise does nothing.
-__device__ __forceinline__ void will_discard([[maybe_unused]] void* first,
-                                             [[maybe_unused]] std::size_t bytes) {
+/// Tells the checker that this block loads shared memory that nothing has written, and discards it.
+__device__ __forceinline__ void allow_unwritten_shared() {
 #ifdef GRIDSTRIDE_EMULATE
-  if (emulator::is_checked()) memset(first, emulator::poison, bytes);
+  if (emulator::is_checked()) emulator::observer::allow_unwritten_shared();
 #endif
 }
 

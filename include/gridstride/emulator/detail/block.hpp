@@ -402,7 +402,7 @@ class block {
     lanes.values.lanes = mask;
     if (waiter.operation == syncwarp) {
       warp_barrier_of(index, waiter.mask).next_phase();
-      if (is_checked()) observer::lanes_synchronized(index, waiter.mask, mask == live);
+      if (is_checked()) observer::lanes_synchronized(index, waiter.mask);
     }
     for_each_lane(index, mask, [&](gpu_thread& partner) {
       partner.received = lanes.values;

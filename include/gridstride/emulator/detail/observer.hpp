@@ -78,7 +78,9 @@ inline constexpr std::size_t red_zone_bytes = 1024;
 [[gnu::weak]] void block_synchronized();
 /// The same for some threads. Each argument is a mask of lanes for each of 32 warps.
 [[gnu::weak]] void threads_synchronized(const std::uint32_t* arrived, const std::uint32_t* waiting);
-[[gnu::weak]] void lanes_synchronized(int warp, std::uint32_t lanes, bool is_whole_warp);
+[[gnu::weak]] void lanes_synchronized(int warp, std::uint32_t lanes);
+/// For the rest of the running block.
+[[gnu::weak]] void allow_unwritten_shared();
 [[gnu::weak]] void fence(scope reach);
 [[gnu::weak]] void atomic(const void* address, std::size_t bytes, scope reach, operation what);
 /// The calling GPU thread's accesses belong to the inline PTX at `code`, until that is null.

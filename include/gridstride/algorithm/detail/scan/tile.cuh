@@ -81,7 +81,7 @@ class scan_tile {
     if (mine <= 0) return before;
     const std::uint32_t restarts = heads | (before.state == kind::empty ? 1 : 0);
     Acc* const run = dynamic_shared<Acc>() + thread_x() * pitch;
-    if (mine < items) arch::will_discard(run + mine, bytes_of<Acc>(items - mine));
+    if (mine < items) arch::allow_unwritten_shared();  // the rest of its run
     Acc total = before.value;
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < items; i += width) {

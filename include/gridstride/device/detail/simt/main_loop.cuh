@@ -61,7 +61,8 @@ class product_tile {
       arch::commit_copies();
     };
 
-    __syncthreads();  // the previous tile may still be reading shared memory
+    arch::allow_unwritten_shared();  // rows past the end, and the stage after the last
+    __syncthreads();                 // the previous tile may still be reading shared memory
     a_loader.template start_next<true>(shared, zero);
     b_loader.template start_next<true>(shared + b_offset, zero);
     arch::commit_copies();

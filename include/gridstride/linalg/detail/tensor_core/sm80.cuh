@@ -77,6 +77,7 @@ __device__ __forceinline__ void sm80_main_loop(const Problem& p, const gemm_job<
     __syncthreads();
   };
 
+  arch::allow_unwritten_shared();  // rows past the end, and the stage after the last
   a.copy_padded(stage(0), job.k_tiles - 1);
   b.copy_padded(stage(0) + Tiling::a_bytes, job.k_tiles - 1);
   arch::commit_copies();
