@@ -147,8 +147,8 @@ GRIDSTRIDE_DETAIL_HOOKS_OF_SIZE(16)
 
 void __tsan_read_range(const void* at, std::size_t bytes) { on_access(at, bytes, true, false); }
 void __tsan_write_range(void* at, std::size_t bytes) { on_access(at, bytes, false, true); }
-void __tsan_vptr_read(void** at) { on_access(at, sizeof *at, true, false); }
-void __tsan_vptr_update(void** at, void* /*value*/) { on_access(at, sizeof *at, false, true); }
+void __tsan_vptr_read(const void* at) { on_access(at, sizeof(void*), true, false); }
+void __tsan_vptr_update(void* at, void* /*value*/) { on_access(at, sizeof(void*), false, true); }
 
 GRIDSTRIDE_DETAIL_ATOMIC_HOOKS(8, std::uint8_t)
 GRIDSTRIDE_DETAIL_ATOMIC_HOOKS(16, std::uint16_t)

@@ -122,12 +122,12 @@ std::vector<std::string> source_lines(const std::vector<const void*>& addresses)
 }
 
 std::uint16_t site_of(const void* code) {
-  site_table& table = the<site_table>();
-  const std::size_t next = table.numbers.size() + 1;
-  const auto [entry, is_new] = table.numbers.try_emplace(code, 0);
-  if (is_new && next < table.codes.size()) {
+  auto& [numbers, codes] = the<site_table>();
+  const std::size_t next = numbers.size() + 1;
+  const auto [entry, is_new] = numbers.try_emplace(code, 0);
+  if (is_new && next < codes.size()) {
     entry->second = static_cast<std::uint16_t>(next);
-    table.codes[next] = code;
+    codes[next] = code;
   }
   return entry->second;
 }
