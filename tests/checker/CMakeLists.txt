@@ -28,8 +28,10 @@ planted(past_the_end "out of bounds: write of 4 bytes 0 bytes past the end of 20
 planted(before_the_start "out of bounds: write of 4 bytes 4 bytes before 16 bytes")
 planted(past_static_shared "0 bytes past the end of the __shared__ variable tile" "write at ${at_static_tile} ${block_0} .63,")
 planted(past_dynamic_shared "0 bytes past the end of 252 bytes of dynamic shared memory" "write at ${at_dynamic_write} by")
-planted(misaligned_global "misaligned address: 0x[0-9a-f]*8 is not a multiple of 16" "read at ${at_sum_vector} by")
-planted(misaligned_shared "misaligned address: 0x[0-9a-f]*c is not a multiple of 8" "at ${at_shared_vector} by")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # clang does not check the copy of a whole struct
+  planted(misaligned_global "misaligned address: 0x[0-9a-f]*8 is not a multiple of 16" "read at ${at_sum_vector} by")
+  planted(misaligned_shared "misaligned address: 0x[0-9a-f]*c is not a multiple of 8" "at ${at_shared_vector} by")
+endif()
 planted(unwritten_global "uninitialized memory: read of 4 bytes at offset 28 of 32" "read at ${at_copy} ${block_0} .7,")
 planted(unwritten_dynamic_shared "uninitialized memory" "offset 252 of 256 bytes of dynamic" "read at ${at_dynamic_read} by")
 planted(uncleared_counter "uninitialized memory" "the __shared__ variable count" "at ${at_count} ${block_1}")

@@ -169,6 +169,9 @@ void __ubsan_handle_type_mismatch_v1(const type_mismatch* found, std::uintptr_t 
   on_misalignment(*found, address, __builtin_return_address(0));
 }
 
+// clang also checks `__builtin_assume_aligned`, but only an access faults on a GPU.
+void __ubsan_handle_alignment_assumption() {}
+
 void* __real_memmove(void* to, const void* from, std::size_t bytes);
 void* __real_memset(void* to, int value, std::size_t bytes);
 

@@ -28,8 +28,11 @@ arguments instrumentation_for(const options& chosen) {
                          "-fno-builtin-memset"};
   if (std::filesystem::path(chosen.compiler).filename().string().find("clang") !=
       std::string::npos) {
-    return common + arguments{"-fno-sanitize-thread-func-entry-exit", "-mllvm",
-                              "-tsan-distinguish-volatile", "-mllvm",
+    return common + arguments{"-fno-sanitize-thread-func-entry-exit",
+                              "-gdwarf-4",
+                              "-mllvm",
+                              "-tsan-distinguish-volatile",
+                              "-mllvm",
                               "-tsan-instrument-read-before-write"};
   }
   return common + arguments{"--param=tsan-instrument-func-entry-exit=0",

@@ -91,7 +91,11 @@ inline constexpr std::size_t red_zone_bytes = 1024;
 
 namespace gridstride::detail::emulator {
 
-inline bool is_checked() { return &observer::act_as != nullptr; }
+/// Decided at link time, so that a file that is not instrumented still tells the checker of its
+/// calls.
+[[gnu::always_inline]] inline bool is_checked() {
+  return __builtin_expect(static_cast<long>(&observer::act_as != nullptr), 0) != 0;
+}
 
 inline std::size_t red_zone_bytes() { return is_checked() ? observer::red_zone_bytes : 0; }
 
