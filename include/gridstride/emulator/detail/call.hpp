@@ -39,7 +39,7 @@ inline bool checks_all() {
   const char* const given = std::getenv("GRIDSTRIDE_CHECKS");
   const std::string_view text = given != nullptr ? given : "";
   if (!text.empty() && text != "all") misuse("GRIDSTRIDE_CHECKS must be all, or unset");
-  return !text.empty();
+  return !text.empty() || is_checked();
 }
 
 /// Where a call puts a result.

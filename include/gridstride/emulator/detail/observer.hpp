@@ -115,6 +115,12 @@ class acting_as {
   observer::actor before_{};
 };
 
+/// Until some file is built with per-thread default streams, a null stream is the legacy one.
+inline bool null_stream_may_be_per_thread = false;
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+inline const bool is_per_thread_noted = null_stream_may_be_per_thread = true;
+#endif
+
 #if defined(GRIDSTRIDE_DETAIL_CHECKED) && defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 inline const bool has_per_thread_file = is_checked() && observer::note_default_stream(true);
 #elif defined(GRIDSTRIDE_DETAIL_CHECKED)

@@ -187,7 +187,8 @@ inline void submit(cudaStream_t stream, std::function<void()> work) {
     stream->joined->order.add_step(stream->id);
     return graph->steps.push_back(std::move(work));
   }
-  if (stream == cudaStreamLegacy) require_no_blocking_capture();
+  if (stream == cudaStreamLegacy || (stream == nullptr && !null_stream_may_be_per_thread))
+    require_no_blocking_capture();
   const std::lock_guard lock(the<machine>().working);
   work();
 }
