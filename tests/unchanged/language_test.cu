@@ -22,8 +22,9 @@ __global__ void mirror(int* out) {
   extern __shared__ __align__(16) unsigned char bytes[];
   __shared__ alignas(16) int base;
   if (threadIdx.x == 0) base = 10 * static_cast<int>(blockIdx.x);
+  __syncthreads();
   reinterpret_cast<T*>(bytes)[threadIdx.x] = static_cast<T>(threadIdx.x);
-  atomicAdd(out, 0);  // lets the other block start
+  atomicAdd(&base, 0);  // lets the other block start
   __syncthreads();
   out[blockIdx.x * blockDim.x + threadIdx.x] = base + mirror_image();
 }

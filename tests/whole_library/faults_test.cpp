@@ -142,6 +142,7 @@ TEST_CASE("A buffer on another device survives each failed call", "[faults]") {
                     gs::device_buffer<int>(3, 7, has_stream ? gs::exec{gs::stream()} : gs::exec{});
               }
               far.resize(4);
+              (void)far.to_host();  // waits for the stream on which it was resized
               gs::device_buffer<int> near(4);
               gs::copy_async(far, near);
               CHECK(far.device() == 1);
