@@ -219,6 +219,7 @@ class trial {
     };
     const int calls = calls_in(2 * trial_microseconds, way(0));
     std::vector<double> times;
+    times.reserve(peer_.size());
     for (std::size_t i = 0; i < peer_.size(); ++i) times.push_back(graph_time(way(i), calls));
     return way(
         static_cast<std::size_t>(std::min_element(times.begin(), times.end()) - times.begin()));

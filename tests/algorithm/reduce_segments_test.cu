@@ -17,6 +17,7 @@ void check_lengths(const std::vector<int>& lengths, int skipped) {
   const auto maps = test::affine_maps(offsets.back() + skipped);
   const test::affine init(3, 5);
   std::vector<test::affine> expected;
+  expected.reserve(lengths.size());
   for (std::size_t s = 0; s < lengths.size(); ++s)
     expected.push_back(std::accumulate(maps.begin() + offsets[s], maps.begin() + offsets[s + 1],
                                        init, test::then{}));

@@ -18,7 +18,7 @@ int push(const char* name) {
 }
 
 int pop() {
-  shown += ")";
+  shown += ')';
   return 0;
 }
 

@@ -51,6 +51,7 @@ std::vector<std::remove_const_t<T>> listed_by_rows(matrix_view<T, L> m) {
                                      as_stored(m).cols());
   copy_sync(m, packed);
   std::vector<value> values;
+  values.reserve(static_cast<std::size_t>(m.size()));
   for (index_t i = 0; i < m.size(); ++i)
     values.push_back(from_bytes<value>(&packed(i / m.cols(), i % m.cols())));
   return values;
