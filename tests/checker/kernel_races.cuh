@@ -3,6 +3,8 @@
 
 #include "launch.cuh"
 
+#include <cuda/atomic>
+
 namespace planted {
 
 /// Runs `Kernel(memory, bug)`, on some zeros.
@@ -152,6 +154,26 @@ __global__ inline void unfenced_lock(int* memory, bool bug) {
   ++memory[1];
   if (!bug) __threadfence();
   atomicExch(memory, 0);
+}
+
+// Each thread but the last waits for the one after it, in its own block or the next. The bug turns
+// the condition round, so that the last waits for ever.
+__global__ inline void atomic_ref_spin(int* flags, bool bug) {
+  using flag = cuda::atomic_ref<int, cuda::thread_scope_device>;
+  const unsigned me = global_index();
+  const bool waits = (me + 1 < gridDim.x * blockDim.x) != bug;
+  while (waits && flag(flags[me + 1]).load(cuda::memory_order_acquire) == 0) {
+  }
+  flag(flags[me]).store(1, cuda::memory_order_release);
+}
+
+__global__ inline void volatile_spin(int* memory, bool bug) {
+  volatile int* const flags = memory;
+  const unsigned me = global_index();
+  const bool waits = (me + 1 < gridDim.x * blockDim.x) != bug;
+  while (waits && flags[me + 1] == 0) {
+  }
+  flags[me] = 1;
 }
 
 inline __device__ int device_variable;

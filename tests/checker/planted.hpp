@@ -26,6 +26,7 @@ inline void expect(bool holds, int line = __builtin_LINE()) {
 }
 
 inline void succeeds(cudaError_t status, int line = __builtin_LINE()) {
+  if (status != cudaSuccess) std::fprintf(stderr, "%s\n", cudaGetErrorString(status));
   expect(status == cudaSuccess, line);
 }
 

@@ -58,5 +58,7 @@ int main(int count, char** arguments) {
               PLANTED_KERNEL(fence_in_another_thread, 20, 64),
               PLANTED_KERNEL(unfenced_look_back, 50, 1),
               PLANTED_KERNEL(unfenced_lock, 6, 8),
+              PLANTED_KERNEL(atomic_ref_spin, 2, 2),
+              PLANTED_KERNEL(volatile_spin, 2, 2),
               PLANTED_KERNEL(race_on_variable, 2, 1)});
 }

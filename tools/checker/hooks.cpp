@@ -12,8 +12,9 @@ namespace {
 
 [[gnu::noinline]] void check_in_kernel(std::uintptr_t address, std::size_t bytes, const void* code,
                                        bool reads, bool writes, atomicity atomic) {
-  const inside_checker hidden;
   const access one{address, bytes, code, reads, writes, atomic};
+  if (reads && atomic != atomicity::none) self.block->yield_if_spinning(one);
+  const inside_checker hidden;
   if (atomic == atomicity::none) self.block->check(one);
   else self.block->check_atomic(one, reads);
 }

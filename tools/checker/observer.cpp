@@ -132,9 +132,10 @@ void host_waits_for_device(int device) {
   the<timeline>().host_waits_for_device(device);
 }
 
-void begin_grid(extent blocks, extent threads) {
+void begin_grid(extent blocks, extent threads, poll_function poll) {
   const inside_checker hidden;
   the<running_grid>().begin(blocks, threads);
+  the<running_grid>().poll = poll;
 }
 
 void begin_block(const void* slot, extent index, void* shared, std::size_t bytes) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <span>
 
 namespace gridstride::detail::checker {
@@ -45,6 +46,7 @@ void resident_block::begin(extent index, std::uintptr_t dynamic_shared, std::siz
   }
   if (grid_.running != nullptr) grid_.running->check_rewrites();
   index_ = index;
+  polled_ = 0;
   take_turn();
   start_ = shared_birth_ = now;
   ++grid_.resident;
@@ -69,6 +71,7 @@ void resident_block::switch_to(unsigned rank) {
   if (!grid_.running->rewrites_.empty()) grid_.running->check_rewrites();
   if (grid_.running != this) take_turn();
   rank_ = rank;
+  atomic_reads_ = 0;
 }
 
 void resident_block::synchronize_block() {
@@ -91,6 +94,19 @@ void resident_block::check_atomic(const access& one, bool acquires) {
   if (acquires) order_.acquire(rank_, one.address, reach);
   check(one);
   if (one.writes) order_.release(rank_, one.address, reach);
+}
+
+void resident_block::yield_if_spinning(const access& one) {
+  if (grid_.poll == nullptr) return;
+  std::uint64_t value = 0;
+  if (one.address == polled_ && one.address != 0) {
+    const inside_checker hidden;
+    std::memcpy(&value, bytes_at(one.address), std::min(one.bytes, sizeof value));
+  } else if (++atomic_reads_ < reads_before_yield) {
+    return;
+  }
+  polled_ = one.address;
+  grid_.poll(one.address, value);
 }
 
 [[gnu::noinline]] void resident_block::find_and_check(const access& one, shortcut& known) {

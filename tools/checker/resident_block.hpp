@@ -21,6 +21,7 @@ struct running_grid {
   timeline::running_work* work = nullptr;
   extent blocks{};
   extent threads{};
+  emulator::observer::poll_function poll = nullptr;
   instant start = 0;
   instant floor = 0;  // all that was before this instant comes before the launch
   causality graph;
@@ -52,6 +53,8 @@ class resident_block {
   }
   /// Also passes knowledge through the address.
   void check_atomic(const access& one, bool acquires);
+  /// Goes before a `volatile` read or one of the compiler's atomics, which the emulator cannot see.
+  void yield_if_spinning(const access& one);
   void fence(scope reach) { order_.fence(rank_, reach); }
   void allow_unwritten_shared() { shared_birth_ = 0; }
   void interpret(const void* code) { statements_[rank_] = code; }
@@ -63,6 +66,7 @@ class resident_block {
 
  private:
   static constexpr std::size_t shortcut_count = 2048;
+  static constexpr int reads_before_yield = 64;
 
   /// An instruction nearly always goes to the same region as it did last time.
   struct shortcut {
@@ -107,6 +111,8 @@ class resident_block {
   instant shared_birth_ = 0;
   instant turn_start_ = 0;
   unsigned rank_ = 0;
+  int atomic_reads_ = 0;       // since the running thread's turn began
+  std::uintptr_t polled_ = 0;  // the address on which a thread last seemed to spin
   block_order order_;
   block_memory memory_;
   block_profile profile_;

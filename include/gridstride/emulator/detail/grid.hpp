@@ -78,7 +78,7 @@ class grid final : launch_view {
     started.arrive();
     if (is_checked()) {
       observer::begin_grid({config.gridDim.x, config.gridDim.y, config.gridDim.z},
-                           {config.blockDim.x, config.blockDim.y, config.blockDim.z});
+                           {config.blockDim.x, config.blockDim.y, config.blockDim.z}, poll);
     }
     run_blocks(0);
     give_turn(0, another_slot(0));
@@ -98,6 +98,14 @@ class grid final : launch_view {
   static constexpr std::size_t first_resident = 4;
 
   explicit grid(const grid* parents) : parents_(parents) {}
+
+#ifdef GRIDSTRIDE_DETAIL_LINKED_RUNTIME
+  static constexpr observer::poll_function poll = nullptr;  // gridstride-nvcc has made loops yield
+#else
+  static void poll(std::uint64_t address, std::uint64_t value) {
+    block::current().poll(address, value);
+  }
+#endif
 
   /// A sanitizer's report gives the line; this adds the block and the thread.
   static void locate_report() {

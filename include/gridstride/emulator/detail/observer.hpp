@@ -69,7 +69,10 @@ inline constexpr std::size_t red_zone_bytes = 1024;
 [[gnu::weak]] void host_waits_for_stream(const queue& in);
 [[gnu::weak]] void host_waits_for_device(int device);
 
-[[gnu::weak]] void begin_grid(extent blocks, extent threads);
+/// Lets the other threads run, since the calling GPU thread has read `value` at `address` again.
+using poll_function = void (*)(std::uint64_t address, std::uint64_t value);
+
+[[gnu::weak]] void begin_grid(extent blocks, extent threads, poll_function poll);
 /// `slot` is the same for the blocks that take turns with one set of `__shared__` variables.
 [[gnu::weak]] void begin_block(const void* slot, extent index, void* shared, std::size_t bytes);
 [[gnu::weak]] void end_block();
