@@ -122,35 +122,45 @@ timing shared_gpu() {
   gs::pinned_buffer<int> flags(held + 1);
   volatile int* const flag = flags.data();
   const auto median_time = [&] {
-    std::vector<float> times;
+    std::vector<double> times;
     for (int i = 0; i < 9; ++i) {
       gs::event start;
       gs::event stop;
       start.record(ours);
       bf16_subject().run(x, ours);
       stop.record(ours);
-      times.push_back(gs::elapsed_ms(start, stop));
+      times.push_back(1000.0 * gs::elapsed_ms(start, stop));
     }
-    std::sort(times.begin(), times.end());
-    return 1000.0 * times[times.size() / 2];
+    return median(times);
+  };
+  const auto time_beside = [&] {
+    std::fill_n(flag, held + 1, 0);
+    gs::launch(hold_sm, {.grid = held, .block = 32, .shared_bytes = 200 << 10, .stream = theirs},
+               flag, flag + held);
+    while (std::find(flag, flag + held, 0) != flag + held) continue;
+    const double time = median_time();
+    flag[held] = 1;
+    theirs.synchronize();
+    return time;
   };
 
   gs::check(cudaDeviceSynchronize());
-  const double before = median_time();
-  const auto alone = out.clone();
+  bf16_subject().run(x, ours);
+  const auto expected = out.clone();
   gs::check(cudaMemset(out.data(), 0, out.size_bytes()));
   gs::check(cudaDeviceSynchronize());
-  gs::launch(hold_sm, {.grid = held, .block = 32, .shared_bytes = 200 << 10, .stream = theirs},
-             flag, flag + held);
-  for (int block = 0; block < held; ++block) {
-    while (flag[block] == 0) continue;
+  time_beside();
+  expect(same(out, expected), "the product depends on its neighbour");
+
+  // The two alternate, since the clock falls as the GPU warms.
+  std::vector<double> alone;
+  std::vector<double> beside;
+  for (int i = 0; i < 15; ++i) {
+    alone.push_back(median_time());
+    beside.push_back(time_beside());
   }
-  const double beside = median_time();
-  flag[held] = 1;
-  theirs.synchronize();
-  expect(same(out, alone), "the product depends on its neighbour");
   std::fprintf(stderr, "  %s\n", bf16_subject().kernel_name(x).c_str());
-  return {beside, (before + median_time()) / 2};
+  return {median(beside), median(alone)};
 }
 
 }  // namespace

@@ -111,6 +111,11 @@ void expect_each(gs::index_t n, Predicate holds, const std::string& what) {
   expect(failures.to_host()[0] == 0, std::to_string(failures.to_host()[0]) + " " + what);
 }
 
+inline double median(std::vector<double> times) {
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
 enum class clock { device, wall };
 
 struct schedule {
@@ -133,10 +138,6 @@ inline timing compare(const std::function<void()>& ours, const std::function<voi
     const double device_us = 1e3 * gs::elapsed_ms(start, stop);
     const std::chrono::duration<double, std::micro> wall = std::chrono::steady_clock::now() - began;
     return (plan.by == clock::wall ? wall.count() : device_us) / plan.calls;
-  };
-  const auto median = [](std::vector<double> times) {
-    std::sort(times.begin(), times.end());
-    return times[times.size() / 2];
   };
 
   sample(ours);
