@@ -135,6 +135,21 @@ __global__ inline void fence_in_another_thread(int* out, bool bug) {
   sum_in_last_block(out, bug ? fencing::other_thread : fencing::right);
 }
 
+// Only the block that takes the last ticket knows that no other will use the counter again.
+__global__ inline void early_reset(int* counter, bool bug) {
+  __shared__ int ticket;
+  if (threadIdx.x == 0) ticket = atomicAdd(counter, 1);  // @ticket
+  __syncthreads();
+  const int resetter = static_cast<int>(gridDim.x) - (bug ? 2 : 1);
+  if (threadIdx.x == 33 && ticket == resetter) *counter = 0;  // @reset
+}
+
+// A ticket orders only its own thread's store. With the bug, a thread that took none resets it.
+__global__ inline void reset_without_a_ticket(int* counter, bool bug) {
+  const bool is_last = threadIdx.x < 63 && atomicAdd(counter, 1) == 62;
+  if (bug ? threadIdx.x == 63 : is_last) *counter = 0;
+}
+
 // Each tile waits for the volatile flag of the one before. The last also reads the first's value,
 // which only the whole chain orders.
 __global__ inline void unfenced_look_back(int* memory, bool bug) {

@@ -56,6 +56,8 @@ int main(int count, char** arguments) {
               PLANTED_KERNEL(narrow_fence, 20, 64),
               PLANTED_KERNEL(early_fence, 20, 64),
               PLANTED_KERNEL(fence_in_another_thread, 20, 64),
+              PLANTED_KERNEL(early_reset, 20, 64),
+              PLANTED_KERNEL(reset_without_a_ticket, 1, 64),
               PLANTED_KERNEL(unfenced_look_back, 50, 1),
               PLANTED_KERNEL(unfenced_lock, 6, 8),
               PLANTED_KERNEL(atomic_ref_spin, 2, 2),

@@ -177,6 +177,8 @@ void resident_block::check_in(const region& memory, std::uint16_t site, const ac
       check_past(memory, word, earlier, was_write, mine, one);
     };
     was_written = was_written || shadow->writes.last.time >= times.birth;
+    if (!one.reads && shadow->writes.other.atomic() != atomicity::none)
+      forget_overwritten_atomic(memory, shadow->writes, mine);
     check_against(shadow->writes.last, true);
     check_against(shadow->writes.other, true);
     if (one.writes) {
@@ -189,6 +191,22 @@ void resident_block::check_in(const region& memory, std::uint16_t site, const ac
   if (profile_.is_on()) profile_.add(rank_, site, one, memory.kind);
 }
 
+std::uint32_t resident_block::block_of(const region& memory, stamp made) const {
+  const bool is_recent = memory.is_shared() || made.time >= turn_start_;
+  return grid_.linear_index(is_recent ? index_ : grid_.work->what->turn_at(made.time)->block);
+}
+
+/// The atomic writes of a word are in one order, so a plain store that follows the last of them
+/// follows them all. That is how the thread that takes the last ticket resets the counter.
+[[gnu::noinline]] void resident_block::forget_overwritten_atomic(const region& memory,
+                                                                 history& writes, stamp mine) {
+  const stamp last = writes.last;
+  if (mine.atomic() != atomicity::none || last.atomic() == atomicity::none) return;
+  if (writes.other.time < std::max(grid_.start, horizon_of(memory).floor)) return;
+  if ((writes.other.bytes() & ~(last.bytes() & mine.bytes())) != 0) return;
+  if (order_.precedes(block_of(memory, last), last, rank_)) writes.other = {};
+}
+
 [[gnu::noinline]] void resident_block::check_past(const region& memory, std::uintptr_t word,
                                                   stamp earlier, bool was_write, stamp mine,
                                                   const access& one) {
@@ -197,9 +215,7 @@ void resident_block::check_in(const region& memory, std::uint16_t site, const ac
   if (earlier.time < grid_.start) {
     if (the<timeline>().unordered(earlier.time, grid_.work->from) == nullptr) return;
   } else {
-    const bool is_recent = memory.is_shared() || earlier.time >= turn_start_;
-    const std::uint32_t block =
-        grid_.linear_index(is_recent ? index_ : grid_.work->what->turn_at(earlier.time)->block);
+    const std::uint32_t block = block_of(memory, earlier);
     if (common == atomicity::block && block == grid_.linear_index(index_)) return;
     if (order_.precedes(block, earlier, rank_)) return;
   }

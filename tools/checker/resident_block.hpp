@@ -96,6 +96,9 @@ class resident_block {
   void find_and_check(const access& one, shortcut& known);
   void check_in(const region& memory, std::uint16_t site, const access& one);
   void check_words(const region& memory, std::uint16_t site, const access& one);
+  /// The linear index of the block that left a stamp during this launch.
+  [[nodiscard]] std::uint32_t block_of(const region& memory, stamp made) const;
+  void forget_overwritten_atomic(const region& memory, history& writes, stamp mine);
   void check_past(const region& memory, std::uintptr_t word, stamp earlier, bool was_write,
                   stamp mine, const access& one);
   void remember(history& past, stamp mine, horizon times) const;
