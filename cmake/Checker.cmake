@@ -18,7 +18,7 @@ function(_gridstride_add_checker)
   target_include_directories(gridstride_checker PRIVATE ${tools} ${headers})
   target_compile_options(gridstride_checker PRIVATE -O2 -g0 -fno-sanitize=all -fno-semantic-interposition)
   target_link_options(gridstride_checker INTERFACE LINKER:--wrap=memcpy,--wrap=memmove,--wrap=memset)
-  target_link_libraries(gridstride_checker PUBLIC pthread)
+  target_link_libraries(gridstride_checker PUBLIC pthread ${CMAKE_DL_LIBS})
 endfunction()
 
 # tools/nvcc/build.cpp has the same flags.

@@ -3,6 +3,11 @@
 
 #include "launch.cuh"
 
+#include <semaphore.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 namespace planted {
@@ -117,6 +122,64 @@ inline void early_host_function(bool bug) {
   launch(fill, {.block = 4, .stream = b.first}, b.pinned.data(), 7);
   const cudaHostFn_t check = [](void* value) { expect(*static_cast<int*>(value) == 7); };
   succeeds(cudaLaunchHostFunc(bug ? b.second : b.first, check, b.pinned.data()));
+}
+
+/// A host function calls `signal`, and the host reads a kernel's result after `wait`. With the bug,
+/// the host function is enqueued before the kernel.
+template <class Signal, class Wait>
+void read_after_signal(bool bug, Signal signal, Wait wait) {
+  const bench b;
+  const cudaHostFn_t call = [](void* function) { (*static_cast<Signal*>(function))(); };
+  if (bug) succeeds(cudaLaunchHostFunc(b.first, call, &signal));
+  launch(fill, {.block = 4, .stream = b.first}, b.pinned.data(), 7);
+  if (!bug) succeeds(cudaLaunchHostFunc(b.first, call, &signal));
+  wait();
+  expect(b.pinned.data()[0] == 7);  // @signalled_read
+}
+
+inline void early_thread(bool bug) {
+  std::thread started;  // the emulator runs a host function before its launch returns
+  read_after_signal(bug, [&] { started = std::thread([] {}); }, [&] { started.join(); });
+}
+
+inline void early_condition(bool bug) {
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool is_done = false;
+  const auto signal = [&] {
+    const std::lock_guard lock(mutex);
+    is_done = true;
+    changed.notify_one();
+  };
+  read_after_signal(bug, signal, [&] {
+    std::unique_lock lock(mutex);
+    changed.wait(lock, [&] { return is_done; });
+  });
+}
+
+inline void early_semaphore(bool bug) {
+  sem_t done;
+  sem_init(&done, 0, 0);
+  read_after_signal(bug, [&] { sem_post(&done); }, [&] { sem_wait(&done); });
+  sem_destroy(&done);
+}
+
+inline void early_flag(bool bug) {
+  std::atomic<bool> is_done = false;
+  read_after_signal(
+      bug, [&] { is_done = true; },
+      [&] {
+        while (!is_done) std::this_thread::yield();
+      });
+}
+
+// A host function that signals nothing is no wait.
+inline void silent_host_function(bool bug) {
+  read_after_signal(
+      false, [] {},
+      [&] {
+        if (!bug) succeeds(cudaDeviceSynchronize());
+      });
 }
 
 inline void early_free(bool bug) {

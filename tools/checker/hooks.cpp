@@ -1,6 +1,7 @@
 // What the compiler calls before each access under -fsanitize=thread,alignment, and what the linker
 // puts in place of `memcpy`, `memmove` and `memset`.
 #include <checker/host_checks.hpp>
+#include <checker/host_signals.hpp>
 #include <checker/host_thread.hpp>
 #include <checker/memory_map.hpp>
 #include <checker/observer.hpp>
@@ -38,9 +39,11 @@ namespace {
   if (self.running == actor::kernel) {
     if (address - self.stack >= self.stack_bytes)
       check_in_kernel(address, bytes, code, reads, writes, atomic);
-  } else if (address_filter::may_hold(address)) {
-    check_outside_kernel(address, bytes, code, reads, writes, atomic);
+    return;
   }
+  if (address_filter::may_hold(address))
+    check_outside_kernel(address, bytes, code, reads, writes, atomic);
+  if (writes && atomic != atomicity::none) note_host_signal();
 }
 
 /// The PTX interpreter is not instrumented, and makes its accesses with `memcpy`.

@@ -91,6 +91,11 @@ void timeline::host_waits_for_device(int device) {
   forget(all);
 }
 
+void timeline::host_waits_for_current_work() {
+  const std::lock_guard lock(mutex_);
+  forget(current().from.clock);
+}
+
 void timeline::host_waits_for_default_streams() {
   if (oldest_pending_ == end_of_time) return;
   const std::lock_guard lock(mutex_);

@@ -85,6 +85,8 @@ class timeline {
   void host_waits_for_event(const void* event);
   void host_waits_for_stream(const queue& in);
   void host_waits_for_device(int device);
+  /// For the operation that is running, and all that comes before it.
+  void host_waits_for_current_work();
   /// As a wait for the legacy default stream of every device.
   void host_waits_for_default_streams();
 

@@ -166,7 +166,7 @@ class builder {
         throw usage_error(
             "-fsanitize=gridstride needs the checker, which the gridstride-nvcc script builds");
       objects = objects + arguments{"-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-u,__tsan_init",
-                                    chosen_.checker};
+                                    chosen_.checker, "-ldl"};
     }
     arguments command =
         arguments{chosen_.compiler} + chosen_.compiler_flags + objects +

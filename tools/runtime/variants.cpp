@@ -12,7 +12,10 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
     if (callback == nullptr) misuse("the callback is null");
     if (flags != 0) misuse("the flags must be zero");
     if (capture* const open = state_of(stream).capturing()) invalidate(*open);
-    submit(stream, [=] { callback(stream, cudaSuccess, userData); });
+    submit(stream, [=] {
+      const acting_as role(observer::actor::host_function);
+      callback(stream, cudaSuccess, userData);
+    });
   });
 }
 

@@ -93,7 +93,12 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamQuery(cudaStream_t stream) {
 
 GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn,
                                                              void* userData) {
-  return serve(__func__, [&] { submit(stream, [=] { fn(userData); }); });
+  return serve(__func__, [&] {
+    submit(stream, [=] {
+      const acting_as role(observer::actor::host_function);
+      fn(userData);
+    });
+  });
 }
 
 inline cudaError_t create_event(const char* name, cudaEvent_t* event, unsigned flags) {

@@ -18,8 +18,8 @@
 #pragma GCC visibility push(default)
 namespace gridstride::detail::emulator::observer {
 
-/// Whose code a host thread is running. `work` is anything in a stream but a kernel.
-enum class actor { host, work, kernel, emulator, checker };
+/// Whose code a host thread is running. `work` is anything else in a stream, such as a copy.
+enum class actor { host, host_function, work, kernel, emulator, checker };
 
 /// A `variable` is one of the program's own. Nothing tells a `__device__` one from the others.
 enum class memory { device, managed, pinned, variable };

@@ -1,0 +1,53 @@
+// Stands in front of the C library's functions by which one thread lets another go on. Those of
+// condition variables are not among them, since their state is passed on by a mutex.
+#include <checker/host_signals.hpp>
+#include <checker/host_thread.hpp>
+#include <checker/timeline.hpp>
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <semaphore.h>
+
+namespace gridstride::detail::checker {
+namespace {
+
+template <class Function>
+Function* in_c_library(const char* name) {
+  const inside_checker hidden;  // `dlsym` may allocate, and noting that would unlock a mutex
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+}  // namespace
+
+void note_host_signal() {
+  if (self.running != actor::host_function) return;
+  const inside_checker hidden;
+  the<timeline>().host_waits_for_current_work();
+}
+
+extern "C" {
+
+int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*),
+                   void* argument) noexcept {
+  using function = int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
+  static function* const create = in_c_library<function>("pthread_create");
+  note_host_signal();
+  return create(thread, attributes, start, argument);
+}
+
+int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
+  using function = int(pthread_mutex_t*);
+  static function* const unlock = in_c_library<function>("pthread_mutex_unlock");
+  note_host_signal();
+  return unlock(mutex);
+}
+
+int sem_post(sem_t* semaphore) noexcept {
+  using function = int(sem_t*);
+  static function* const post = in_c_library<function>("sem_post");
+  note_host_signal();
+  return post(semaphore);
+}
+
+}  // extern "C"
+}  // namespace gridstride::detail::checker
