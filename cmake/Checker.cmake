@@ -33,10 +33,12 @@ function(_gridstride_check_accesses target)
     # The standard library would call more of ThreadSanitizer.
     -U__SANITIZE_THREAD__
     # The checker sees these functions only if they are called, and by their own names.
-    -U_FORTIFY_SOURCE -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset)
+    -U_FORTIFY_SOURCE -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset
+    # With DWARF 5, addr2line can name the wrong file for g++, and loses clang's inlined calls.
+    -gdwarf-4)
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-    # clang would otherwise leave out the read of `x += 1`, and addr2line its inlined calls.
-    target_compile_options(${target} PUBLIC -fno-sanitize-thread-func-entry-exit -gdwarf-4
+    # clang would otherwise leave out the read of `x += 1`.
+    target_compile_options(${target} PUBLIC -fno-sanitize-thread-func-entry-exit
       "SHELL:-mllvm -tsan-distinguish-volatile" "SHELL:-mllvm -tsan-instrument-read-before-write")
   else()
     # Without -fno-tree-sra, the load of a float4 would be profiled as four loads.

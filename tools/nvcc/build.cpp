@@ -25,14 +25,11 @@ arguments instrumentation_for(const options& chosen) {
   const arguments common{"-fsanitize=thread,alignment", "-DGRIDSTRIDE_DETAIL_CHECKED",
                          "-U__SANITIZE_THREAD__",       "-U_FORTIFY_SOURCE",
                          "-fno-builtin-memcpy",         "-fno-builtin-memmove",
-                         "-fno-builtin-memset"};
+                         "-fno-builtin-memset",         "-gdwarf-4"};
   if (std::filesystem::path(chosen.compiler).filename().string().find("clang") !=
       std::string::npos) {
-    return common + arguments{"-fno-sanitize-thread-func-entry-exit",
-                              "-gdwarf-4",
-                              "-mllvm",
-                              "-tsan-distinguish-volatile",
-                              "-mllvm",
+    return common + arguments{"-fno-sanitize-thread-func-entry-exit", "-mllvm",
+                              "-tsan-distinguish-volatile", "-mllvm",
                               "-tsan-instrument-read-before-write"};
   }
   return common + arguments{"--param=tsan-instrument-func-entry-exit=0",

@@ -11,6 +11,11 @@ planted(narrow_release "race in global memory at offset 0" "block-scoped atomic 
 planted(missing_grid_sync "race in global memory")
 planted(default_streams_of_two_threads "race between streams in a global variable")
 
+add_executable(header_kernel header_kernel.cu)
+gridstride_emulate(header_kernel UNCHANGED SANITIZERS gridstride)
+set(program header_kernel)
+planted(kernel_in_header "out of bounds" "write at ${at_header_store} by")
+
 get_target_property(folders gridstride_nvcc_runtime INTERFACE_INCLUDE_DIRECTORIES)
 list(TRANSFORM folders PREPEND -isystem=)
 set(nvcc $<TARGET_FILE:gridstride_nvcc> -ccbin ${CMAKE_CXX_COMPILER} ${folders}
