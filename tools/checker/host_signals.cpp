@@ -11,10 +11,9 @@
 namespace gridstride::detail::checker {
 namespace {
 
-template <class Function>
-Function* in_c_library(const char* name) {
+void* in_c_library(const char* name) {
   const inside_checker hidden;  // `dlsym` may allocate, and noting that would unlock a mutex
-  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+  return dlsym(RTLD_NEXT, name);
 }
 
 }  // namespace
@@ -30,23 +29,23 @@ extern "C" {
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*),
                    void* argument) noexcept {
   using function = int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
-  static function* const create = in_c_library<function>("pthread_create");
+  static void* const create = in_c_library("pthread_create");
   note_host_signal();
-  return create(thread, attributes, start, argument);
+  return reinterpret_cast<function*>(create)(thread, attributes, start, argument);
 }
 
 int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
   using function = int(pthread_mutex_t*);
-  static function* const unlock = in_c_library<function>("pthread_mutex_unlock");
+  static void* const unlock = in_c_library("pthread_mutex_unlock");
   note_host_signal();
-  return unlock(mutex);
+  return reinterpret_cast<function*>(unlock)(mutex);
 }
 
 int sem_post(sem_t* semaphore) noexcept {
   using function = int(sem_t*);
-  static function* const post = in_c_library<function>("sem_post");
+  static void* const post = in_c_library("sem_post");
   note_host_signal();
-  return post(semaphore);
+  return reinterpret_cast<function*>(post)(semaphore);
 }
 
 }  // extern "C"
