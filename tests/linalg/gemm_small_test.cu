@@ -39,6 +39,16 @@ TEMPLATE_TEST_CASE("gemm takes batches of tiny matrices, and one long side", "[m
   test::check_mentions(kernels, {"small", "long_k"});
 }
 
+TEST_CASE("Slices of a long K share an instruction when the output is tiny", "[many]") {
+  for (const index_t side : {2, 3, 4, 5, 8, 9}) {
+    const test::gemm_case g{
+        .m = side, .n = side / 2 + 1, .k = (gs::emulated ? 700 : 9000) + 17 * side, .configs = 1};
+    test::check_mentions(test::check_gemm_in<__nv_bfloat16, __nv_bfloat16, gs::default_tile>(
+                             static_cast<int>(side % 8), g, gs::precision::ieee),
+                         {"long_k"});
+  }
+}
+
 TEST_CASE(
     "A batch of tiny matrices gets the kernel for them, with its epilogue and a shared operand") {
   constexpr index_t count = gs::emulated ? 700 : 70000;

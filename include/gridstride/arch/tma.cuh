@@ -69,6 +69,15 @@ __device__ __forceinline__ void tma_load_multicast([[maybe_unused]] void* shared
       : "memory");
 }
 
+/// Asks for a box to be brought into L2.
+__device__ __forceinline__ void tma_prefetch([[maybe_unused]] const tensor_map& map,
+                                             [[maybe_unused]] box_origin at) {
+  GRIDSTRIDE_DETAIL_HOPPER_ASM(
+      "cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(at.x),
+      "r"(at.y), "r"(at.z)
+      : "memory");
+}
+
 /// Makes this thread's ordinary writes to shared memory visible to TMA. A barrier must follow.
 __device__ __forceinline__ void fence_proxy_async() {
   GRIDSTRIDE_DETAIL_HOPPER_ASM("fence.proxy.async.shared::cta;" ::: "memory");

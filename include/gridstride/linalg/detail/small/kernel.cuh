@@ -143,7 +143,7 @@ __global__ void __launch_bounds__(small_threads, long_k_blocks_per_sm)
       tile.template accumulate<Algebra>(in.a_in(stage, box), in.b_in(stage, box), 0, me.slice,
                                         me.slices, in.k - box.shorter);
     }
-    me.reduce(tile.values, dynamic_shared<Acc>());
+    tile.reduce(me, dynamic_shared<Acc>());
     if (!has_outputs || me.slice != 0) return;
     const index_t ld = split.layout.ld;
     Acc* const partials =

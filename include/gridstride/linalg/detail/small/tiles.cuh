@@ -51,6 +51,11 @@ struct small_tile {
     }
   }
 
+  template <class Thread>
+  __device__ __forceinline__ void reduce(const Thread& me, Acc* shared) {
+    me.reduce(values, shared);
+  }
+
   /// Calls `visit(value, row, col)` for those inside the matrix.
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) {
@@ -98,6 +103,9 @@ struct small_fragment : small_tile<Acc> {
 /// A warp's accumulators for the whole of an output of up to 32x32, on the tensor cores: the CUDA
 /// cores cannot multiply 16-bit floats as fast as memory delivers them. Boxes have no fixed layout,
 /// so the lanes gather their operands element by element.
+///
+/// An output of up to 4x4 would leave most lanes loading nothing of use. Several slices of K then
+/// share an instruction, each with one of the blocks on the diagonal of its result.
 struct small_mma_tile {
   static constexpr int side = 32;
   static constexpr int slice_k = 16;
@@ -113,19 +121,42 @@ struct small_mma_tile {
   template <class Algebra, class T>
   __device__ __forceinline__ void accumulate(const shared_box<T>& a, const shared_box<T>& b,
                                              int matrix, int first, int step, int end) {
-    const int my_k = set_type::lane_col(lane());
+    const int block = block_side();
+    const int my_k = set_type::lane_col(lane()) + set_type::lane_row(lane()) / block * slice_k;
+    const int my_row = set_type::lane_row(lane()) & (block - 1);
+    const int depth = 8 / block * slice_k;
     T* a_rows[side / 8];
     T* b_cols[side / 8];
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < side / 8; ++i) {
-      a_rows[i] = a.at(matrix, lesser(8 * i + set_type::lane_row(lane()), rows - 1), my_k);
-      b_cols[i] = b.at(matrix, my_k, lesser(8 * i + set_type::lane_row(lane()), cols - 1));
+      a_rows[i] = a.at(matrix, lesser(8 * i + my_row, rows - 1), my_k);
+      b_cols[i] = b.at(matrix, my_k, lesser(8 * i + my_row, cols - 1));
     }
-    int k = first * slice_k;
+    int k = first * depth;
+    GRIDSTRIDE_UNROLL_BY(2)
+    for (; is_one_instruction() && k + depth <= end; k += step * depth)
+      add_slice<8>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
     GRIDSTRIDE_UNROLL_BY(1)
-    for (; k + slice_k <= end; k += step * slice_k)
-      add_slice(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
-    if (k < end) add_slice(a_rows, a.strides.cols, b_cols, b.strides.rows, k, end - k - my_k);
+    for (; k + depth <= end; k += step * depth)
+      add_slice<side>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
+    if (k < end) add_slice<side>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, end - k - my_k);
+  }
+
+  /// Adds up the blocks of the diagonal, and then the warps.
+  template <class Thread>
+  __device__ __forceinline__ void reduce(const Thread& me, float* shared) {
+    if (!is_one_instruction()) return me.reduce(values, shared);
+    slots<float, 2> used;
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      used[i] = values[i];
+      for (int offset = 4; offset >= block_side(); offset /= 2)
+        used[i] = add(used[i], __shfl_down_sync(~0U, used[i],
+                                                static_cast<unsigned>(4 * offset + offset / 2)));
+    }
+    me.reduce(used, shared);
+    values[0] = used[0];
+    values[1] = used[1];
   }
 
   /// Calls `visit(value, row, col)` for those inside the matrix.
@@ -141,8 +172,14 @@ struct small_mma_tile {
 
   __device__ static int lane() { return thread_x() % warp_size; }
 
+  [[nodiscard]] __device__ bool is_one_instruction() const { return greater(rows, cols) <= 8; }
+  [[nodiscard]] __device__ int block_side() const {
+    return greater(rows, cols) <= 2 ? 2 : greater(rows, cols) <= 4 ? 4 : 8;
+  }
+
   /// A lane has elements 0, 1, 8 and 9 from `k` on, of which those from `count` on are zeros.
-  template <class T>
+  /// Neither side of the output is longer than `Side`.
+  template <int Side, class T>
   __device__ __forceinline__ void add_slice(T* const (&a_rows)[side / 8], int a_stride,
                                             T* const (&b_cols)[side / 8], int b_stride, int k,
                                             int count) {
@@ -158,18 +195,18 @@ struct small_mma_tile {
     };
     std::uint32_t left[set_type::groups][4] = {};
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < side / 8; ++i) {
+    for (int i = 0; i < Side / 8; ++i) {
       if (i > 0 && 8 * i >= rows) break;
       left[i / 2][i % 2] = pair(a_rows[i], a_stride, 0);
       left[i / 2][i % 2 + 2] = pair(a_rows[i], a_stride, 8);
     }
     GRIDSTRIDE_UNROLL
-    for (int j = 0; j < side / 8; ++j) {
+    for (int j = 0; j < Side / 8; ++j) {
       if (j > 0 && 8 * j >= cols) break;
       const std::uint32_t low = pair(b_cols[j], b_stride, 0);
       const std::uint32_t high = pair(b_cols[j], b_stride, 8);
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < set_type::groups; ++i) {
+      for (int i = 0; i < ceil_div(Side, mma_rows); ++i) {
         float* const sums = &values[i * set_type::per_group + 4 * j];
         std::uint32_t d[4] = {__float_as_uint(sums[0]), __float_as_uint(sums[1]),
                               __float_as_uint(sums[2]), __float_as_uint(sums[3])};

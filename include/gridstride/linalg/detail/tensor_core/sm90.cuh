@@ -78,7 +78,8 @@ struct sm90_params {
   int stages;
   int a_bytes;  // in a stage
   int stage_bytes;
-  int first_row_mask;  // the ranks of the blocks in a worker's first row
+  int prefetched_k_tiles;  // requested while the kernel before may still run
+  int first_row_mask;      // the ranks of the blocks in a worker's first row
 };
 
 struct sm90_barriers {
@@ -128,16 +129,21 @@ class sm90_block {
             static_cast<std::byte*>(arch::aligned_dynamic_shared(std::uint32_t{sm90_alignment}))) {}
 
   /// Touches no data, so it may overlap the kernel before.
-  __device__ __forceinline__ void prepare() const {
-    if (thread_x() < params_.stages) {
+  __device__ __forceinline__ void prepare(int warp) const {
+    // A warp initializes one barrier at a time, however many lanes ask, so all warps take a share.
+    if (arch::elect_one()) {
       const int warps = params_.ping_pong ? Shape::consumer_warps / 2 : Shape::consumer_warps;
-      barriers().full[thread_x()].initialize(2);
-      barriers().empty[thread_x()].initialize(warps * scheduler_.multicast());
+      GRIDSTRIDE_UNROLL_BY(1)
+      for (int stage = warp; stage < params_.stages; stage += Shape::threads / warp_size) {
+        barriers().full[stage].initialize(2);
+        barriers().empty[stage].initialize(warps * scheduler_.multicast());
+      }
       arch::mbarrier::publish_initialization();
-    } else if (thread_x() == Shape::consumer_threads) {
-      params_.a.prefetch();
-      params_.b.prefetch();
-      if (params_.has_c) arch::prefetch(params_.c);
+      if (warp == Shape::threads / warp_size - 1) {
+        params_.a.prefetch();
+        params_.b.prefetch();
+        if (params_.has_c) arch::prefetch(params_.c);
+      }
     }
     __syncthreads();
     if (scheduler_.multicast() > 1) arch::cluster_sync_relaxed();
@@ -165,6 +171,9 @@ class sm90_block {
                                  : loader(params_.b, params_.tile_n, tile.col, tile.cols,
                                           tma_batch_coordinate(p_.b, tile.batch), group);
       if (i == jobs.first) {
+        GRIDSTRIDE_UNROLL_BY(1)
+        for (int k = 0; k < lesser(job.k_tiles, params_.prefetched_k_tiles); ++k)
+          operand.prefetch(job.first_k_tile + k);
         begin_kernel();
         if (!p_.condition.holds()) return;
       }
@@ -358,7 +367,7 @@ __global__ void __launch_bounds__(arch::has_wgmma ? Shape::threads : warp_size,
     constexpr bool moves_registers = Shape::consumers == 2;
     const int warp = __shfl_sync(~0U, thread_x() / warp_size, 0);  // so that it is visibly uniform
     const sm90_block<Shape, Problem, Scheduler> block(p, params, scheduler);
-    block.prepare();
+    block.prepare(warp);
 
     if (warp < Shape::consumer_warps) {
       if constexpr (moves_registers) arch::claim_registers<232>();

@@ -37,8 +37,14 @@ inline void list_multicasts(const gemm_request& r, const tiled_kernel& kernel, g
   // over half a millisecond, so those use pairs, which give most of what multicast can.
   constexpr double long_product_bytes = 3e9;  // M N K times the size of an element, for each SM
   const bool is_long = r.outputs() * as_real(r.k) * r.input_bytes > long_product_bytes * r.sms;
-  const int most = is_long ? 2 : max_cluster;
   const index_t tiles = count_tiles(r, config);
+
+  // In one short wave, a cluster's barriers cost more than it saves, unless rows straddle cache
+  // lines.
+  constexpr int short_k_tiles = 16;
+  const bool is_short = tiles <= r.sms && r.k <= short_k_tiles * config.tile_k &&
+                        lesser(r.a.alignment, r.b.alignment) == cache_line_bytes;
+  const int most = is_short ? 1 : is_long ? 2 : max_cluster;
   for (config.multicast_m = 1; config.multicast_m <= max_sharers; ++config.multicast_m) {
     for (config.multicast_n = 1; config.multicast_n <= max_sharers && config.multicast() <= most;
          ++config.multicast_n) {
@@ -150,6 +156,14 @@ class sm90_plan {
     using a = operand_layout<typename Problem::input, Problem::a_is_k_major>;
     using b = operand_layout<typename Problem::input, Problem::b_is_k_major>;
     const gemm_config& config = choice.config;
+
+    // A block that has a split of K takes no other job: its partial sums may overwrite the stages.
+    const tile_scheduler<int> scheduler(p, choice,
+                                        config.splits > 1 ? max_grid_x : config.resident_blocks);
+
+    // If the SMs have room for two such launches, this one may start while the one before still
+    // runs.
+    constexpr int early_k_tiles = 4;
     sm90_params params{
         .a = make_operand_maps<a>(as_stored(p.a), config.tile_m, config.multicast_n),
         .b = make_operand_maps<b>(as_stored(p.b), config.tile_n, config.multicast_m),
@@ -161,12 +175,10 @@ class sm90_plan {
         .stages = config.stages,
         .a_bytes = a::bytes(config.tile_m),
         .stage_bytes = a::bytes(config.tile_m) + b::bytes(config.tile_n),
+        .prefetched_k_tiles = 2 * scheduler.blocks() <= config.resident_blocks ? early_k_tiles : 0,
         .first_row_mask = ((1 << config.multicast()) - 1) / ((1 << config.multicast_m) - 1)};
     if (params.has_c) params.c = make_tensor_map(p.epilogue.c, mma_rows);
 
-    // A block that has a split of K takes no other job: its partial sums may overwrite the stages.
-    const tile_scheduler<int> scheduler(p, choice,
-                                        config.splits > 1 ? max_grid_x : config.resident_blocks);
     const split_k<typename Problem::accumulator> split(p, config, scratch);
     checked_launch("gemm", {start::early, config.cluster()}, kernel<Problem>(),
                    {scheduler.blocks(), Shape::threads, config.shared_bytes, on.stream()}, params,

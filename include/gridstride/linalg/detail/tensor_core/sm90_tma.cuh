@@ -84,22 +84,31 @@ class tma_loader {
   template <bool Multicast>
   __device__ __forceinline__ void load(std::byte* stage, int k_tile, arch::mbarrier& full) const {
     const int row = Multicast ? row_ : 0;
-    const int k = k_tile * Layout::tile_k;
-    const auto load_box = [&](int box, arch::box_origin from) {
+    for_each_box(row, k_tile, [&](int box, arch::box_origin from) {
       std::byte* const to = stage + row * swizzle_row_bytes + box * Layout::strip_bytes;
       if constexpr (Multicast) arch::tma_load_multicast(to, map_, from, full, group_.mask);
       else arch::tma_load(to, map_, from, full);
-    };
-    if constexpr (Layout::k_major) {
-      if (boxes_ > 0) load_box(0, {k, first_ + row, batch_});
-    } else {
-      GRIDSTRIDE_UNROLL_BY(1)
-      for (int box = 0; box < boxes_; ++box)
-        load_box(box, {first_ + box * Layout::tile_k, k + row, batch_});
-    }
+    });
+  }
+
+  __device__ __forceinline__ void prefetch(int k_tile) const {
+    for_each_box(row_, k_tile,
+                 [&](int /*box*/, arch::box_origin from) { arch::tma_prefetch(map_, from); });
   }
 
  private:
+  template <class Visit>
+  __device__ __forceinline__ void for_each_box(int row, int k_tile, Visit visit) const {
+    const int k = k_tile * Layout::tile_k;
+    if constexpr (Layout::k_major) {
+      if (boxes_ > 0) visit(0, {k, first_ + row, batch_});
+    } else {
+      GRIDSTRIDE_UNROLL_BY(1)
+      for (int box = 0; box < boxes_; ++box)
+        visit(box, {first_ + box * Layout::tile_k, k + row, batch_});
+    }
+  }
+
   const arch::tensor_map& map_;
   int rows_;
   int row_;  // where the parts do not come out even, the last ones overlap
