@@ -2,6 +2,7 @@
 
 #include <gridstride/algorithm/reduce_rows.cuh>
 
+#include <cassert>
 #include <cmath>
 
 namespace {
@@ -115,4 +116,30 @@ TEST_CASE("Row extremes refuse empty rows and an output of the wrong size") {
   gs::device_buffer<place> out(2);
   CHECK_REFUSED(gs::argmin_rows(gs::row_major(in, 3, 2), out), "argmin_rows", "3x2", "2 elements");
   CHECK_REFUSED(gs::argmax_rows(gs::row_major(in, 2, 0), out), "argmax_rows", "2x0");
+}
+
+namespace {
+
+/// Comparing anything but an element, which has a `mark` of 7, fails the kernel.
+struct marked {
+  __host__ __device__ bool operator<(marked other) const {
+    assert(mark == 7 && other.mark == 7);
+    return value < other.value;
+  }
+
+  std::int16_t value;
+  std::int16_t mark;
+};
+
+}  // namespace
+
+TEST_CASE("Row extremes never compare what lies beside a vector's elements") {
+  std::vector<marked> values(69 * 500, {1, 7});
+  values[69 * 321 + 68].value = 0;
+  const gs::device_buffer in(values);
+  gs::device_buffer<gs::indexed<marked>> found(500);
+  gs::argmin_rows(gs::row_major(in, 500, 69), found);
+  CHECK(found.to_host()[321].index == 68);
+  gs::argmin_rows(gs::col_major(in, 69, 500), found.span().subspan(0, 69));
+  CHECK(found.to_host()[68].index == 321);
 }

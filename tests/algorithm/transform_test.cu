@@ -137,6 +137,17 @@ TEST_CASE("Every kind of range is accepted") {
   CHECK(gs::to_host(user) == std::vector{0, 10, 1, 11, 2, 12});
 }
 
+TEST_CASE("A computed operand is read once for each element") {
+  gs::device_buffer<int> calls(50);
+  gs::device_buffer<float> out(80);
+  int* const counts = calls.data();
+  const auto counted = gs::computed<float>(
+      10, 5, [=] __device__(index_t r, index_t c) { return atomicAdd(counts + 5 * r + c, 1); });
+  gs::copy(counted, gs::row_major(out, 10, 5, 8));
+  gs::copy(counted, gs::row_major(out, 10, 5));
+  CHECK(calls.to_host() == std::vector(50, 2));
+}
+
 TEST_CASE("Elementwise algorithms take matrices in any mix of layouts") {
   test::random_data random(1);
   for (int trial = 0; trial < 12; ++trial) {

@@ -24,7 +24,7 @@ float mean_of(float value) {
 }
 
 const void* workspace_address() {
-  const void* const address = gs::detail::workspace(0, gs::exec()).counters();
+  const void* const address = gs::detail::workspace(4, 0, gs::exec()).counters();
 
   // The driver can hang if a thread ends while its own stream has an allocation pending.
   gs::check(cudaStreamSynchronize(gs::exec().stream()));

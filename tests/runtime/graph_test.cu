@@ -67,3 +67,22 @@ TEST_CASE("What CUDA cannot capture is refused with the reason, and the capture 
   outer.launch(stream);
   CHECK_THAT(values, test::equals({2, 2, 2}));
 }
+
+TEST_CASE("Each captured sum has counters of its own, which last as long as its graph") {
+  const gs::stream stream;
+  const gs::device_buffer<int> ones(50000, 1);
+  gs::device_buffer<int> totals(2);
+  const auto capture = [&](int* total) {
+    return gs::graph::capture(stream, [&] { gs::sum_into(ones, total, stream); });
+  };
+  gs::graph first = capture(totals.data());
+  for (int round = 0; round < 3; ++round) {
+    const gs::graph second = capture(totals.data() + 1);
+    gs::fill(totals, 0);
+    gs::check(cudaDeviceSynchronize());
+    first.launch(stream);
+    second.launch();
+    gs::check(cudaDeviceSynchronize());
+    CHECK_THAT(totals, test::equals({50000, 50000}));
+  }
+}

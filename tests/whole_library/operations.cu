@@ -21,7 +21,8 @@ struct difference {
   template <int Rank>
   __device__ float operator()(gs::neighbors<float, Rank> at) const {
     if constexpr (Rank == 1) return at(reach) - at(-reach);
-    else return at(reach, 0) - at(0, -reach);
+    else if constexpr (Rank == 2) return at(reach, 0) - at(0, -reach);
+    else return at(reach, 0, 0) - at(-reach, reach, -reach);
   }
 
   int reach = 1;
@@ -133,6 +134,8 @@ std::vector<operation> own_operations() {
         OPERATION("transform", enqueues,
                   gs::transform(row_major(w.x, 40, 70), col_major(w.y, 40, 70),
                                 row_major(w.out, 40, 70), difference{}, on)),
+        OPERATION("copy of a block", enqueues,
+                  gs::copy(row_major(w.halves, 30, 61, 63), row_major(w.out, 30, 61, 65), on)),
         OPERATION("for_each_index", enqueues,
                   gs::for_each_index(999, number_each{w.out.data()}, on)),
         OPERATION("axpy", enqueues, gs::axpy(2, part(w.x, 2000), part(w.out, 2000), on)),
@@ -170,6 +173,12 @@ std::vector<operation> own_operations() {
             "inclusive_scan_rows", enqueues,
             gs::inclusive_scan_rows(row_major(w.x, 90, 99), row_major(w.out, 90, 99), plus, on)),
         OPERATION(
+            "long inclusive_scan_rows", enqueues,
+            gs::inclusive_scan_rows(row_major(w.x, 2, 5000), row_major(w.out, 2, 5000), plus, on)),
+        OPERATION(
+            "short inclusive_scan_cols", enqueues,
+            gs::inclusive_scan_cols(row_major(w.x, 5, 300), row_major(w.out, 5, 300), plus, on)),
+        OPERATION(
             "narrow inclusive_scan_cols", enqueues,
             gs::inclusive_scan_cols(row_major(w.x, 6000, 3), row_major(w.out, 6000, 3), plus, on)),
         OPERATION(
@@ -190,6 +199,9 @@ std::vector<operation> own_operations() {
         OPERATION("stencil", enqueues,
                   gs::stencil<1>(row_major(w.x, 40, 70), row_major(w.out, 40, 70),
                                  gs::boundary::wrap, difference{}, on)),
+        OPERATION("stencil in three dimensions", enqueues,
+                  gs::stencil<1>(part(w.x, 7 * 9 * 35), part(w.out, 7 * 9 * 35),
+                                 gs::extents{7, 9, 35}, gs::boundary::mirror, difference{}, on)),
         OPERATION("wide stencil", enqueues,
                   gs::stencil<9000>(part(w.x, 500), part(w.out, 500), gs::extents{500},
                                     gs::boundary::wrap, difference{8999}, on)),

@@ -24,7 +24,8 @@ void for_each_index(extents<Rank> shape, F f, const exec& on = {}) {
       detail::greater(detail::ceil_div(n, tiling::size),
                       detail::lesser(detail::ceil_div(n, tiling::threads), to_fill));
   detail::enqueue("for_each_index", detail::for_each_kernel<tiling, Rank, detail::stub::arg<F>>,
-                  blocks, tiling::threads, 0, on, shape, f);
+                  blocks, tiling::threads, 0, on, shape, n >= 2 * blocks * tiling::threads ? 2 : 1,
+                  f);
 }
 
 /// Calls `f(i)` once for each `i` in `[0, n)`. Throws `argument_error` if `n` is negative.

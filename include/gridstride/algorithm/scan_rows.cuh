@@ -1,8 +1,9 @@
 // Scans of each row or column of a matrix.
 #pragma once
 
+#include <gridstride/algorithm/detail/scan/columns.cuh>
 #include <gridstride/algorithm/detail/scan/rows.cuh>
-#include <gridstride/algorithm/detail/scan/strided.cuh>
+#include <gridstride/algorithm/detail/scan/short_rows.cuh>
 #include <gridstride/core/detail/output_checks.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/core/operators.hpp>
@@ -15,10 +16,17 @@ template <class In, class Out, class Op>
 void scan_rows(const char* call, const In& in, const Out& out, const Op& op, const exec& on) {
   using accumulator =
       accumulator_t<typename In::value_type, typename In::value_type, typename Out::value_type>;
+  using tuning = scan_tuning<accumulator>;
   if (out.empty()) return;
-  if constexpr (Out::is_row_major)
+  if constexpr (!Out::is_row_major && tuning::columns::fit) {
+    scan_columns<accumulator>(call, transpose_of(in), out.transposed(), op, on);
+  } else {
+    if constexpr (Out::is_row_major && tuning::short_rows::fit) {
+      if (tuning::short_rows::suit(out.rows(), out.cols(), size_of<typename Out::value_type>))
+        return scan_short_rows<accumulator>(call, in, out, op, on);
+    }
     run_scan<default_tile>(call, row_scan<accumulator, In, Out, Op>(in, out, op), on);
-  else scan_strided_rows<accumulator>(call, in, out, op, on);
+  }
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

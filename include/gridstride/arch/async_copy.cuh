@@ -57,15 +57,19 @@ __device__ __forceinline__ void copy_async_padded(void* shared, const void* glob
 #endif
 }
 
-/// From sm_90, asks for the whole 16-byte words of a range to be brought into L2.
-__device__ __forceinline__ void prefetch_range([[maybe_unused]] const void* global,
-                                               [[maybe_unused]] unsigned bytes) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  const auto skipped = static_cast<unsigned>(-reinterpret_cast<std::uintptr_t>(global) % 16);
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(static_cast<const char*>(global) +
-                                                                  skipped),
-               "r"((bytes - skipped) & ~15U)
+/// Starts copying the bytes from `first` up to `last` of an aligned 16-byte vector. The rest of the
+/// vector in shared memory may be overwritten.
+__device__ __forceinline__ void copy_async_part(void* shared, const void* global,
+                                                [[maybe_unused]] int first, int last) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
+               "l"(global), "r"(last)
                : "memory");
+#else
+  if (last - first == 16) return copy_async<16>(shared, global, true);
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (int i = first; i < last; ++i)
+    static_cast<char*>(shared)[i] = static_cast<const char*>(global)[i];
 #endif
 }
 

@@ -23,15 +23,43 @@ using word = std::conditional_t<
         std::conditional_t<Bytes == 4, std::uint32_t,
                            std::conditional_t<Bytes == 2, std::uint16_t, std::uint8_t>>>>;
 
-/// `streamed` is global memory that is read once, and so should be the first to leave the caches.
-enum class space { global, streamed, shared };
+enum class space {
+  global,
+  streamed,  // global memory that is read once, and so should be the first to leave the caches
+  shared,
+  inferred,  // an ordinary access, across which the compiler may keep other values in registers
+};
 
 __host__ __device__ inline bool is_aligned(const void* address, std::size_t bytes) {
   return reinterpret_cast<std::uintptr_t>(address) % bytes == 0;
 }
 
+/// Hides how `pointer` was computed. The compiler would otherwise repeat that 64-bit arithmetic for
+/// each address that is derived from it, to save two registers.
+template <class T>
+__device__ __forceinline__ T* computed_once(T* pointer) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(pointer));
+#endif
+  return pointer;
+}
+
 // Global accesses are spelled in PTX. Given a wide path beside a narrow one that does the same, the
 // compiler would merge them into the narrow one.
+
+#define GRIDSTRIDE_DETAIL_LOAD(ld)                                                            \
+  if constexpr (Bytes == 16) {                                                                \
+    asm volatile(ld ".v4.b32 {%0, %1, %2, %3}, [%4];"                                         \
+                 : "=r"(w.x), "=r"(w.y), "=r"(w.z), "=r"(w.w)                                 \
+                 : "l"(from)                                                                  \
+                 : "memory");                                                                 \
+  } else if constexpr (Bytes == 8) {                                                          \
+    asm volatile(ld ".v2.b32 {%0, %1}, [%2];" : "=r"(w.x), "=r"(w.y) : "l"(from) : "memory"); \
+  } else {                                                                                    \
+    std::uint32_t bits;                                                                       \
+    asm volatile(ld ".b%2 %0, [%1];" : "=r"(bits) : "l"(from), "n"(8 * Bytes) : "memory");    \
+    w = static_cast<word<Bytes>>(bits);                                                       \
+  }
 
 /// One load from `from`, which is aligned to `Bytes`, into the variable at `to`.
 template <space Space, std::size_t Bytes>
@@ -41,24 +69,31 @@ __device__ __forceinline__ void load(void* to, const void* from) {
   memcpy(to, from, Bytes);
 #else
   word<Bytes> w;
-  if constexpr (Space == space::shared || Bytes < 4) {
+  if constexpr (Space == space::shared || Space == space::inferred) {
     w = *static_cast<const word<Bytes>*>(from);
-  } else if constexpr (Bytes == 4) {
-    asm volatile("ld.global.b32 %0, [%1];" : "=r"(w) : "l"(from) : "memory");
-  } else if constexpr (Bytes == 8) {
-    asm volatile("ld.global.v2.b32 {%0, %1}, [%2];" : "=r"(w.x), "=r"(w.y) : "l"(from) : "memory");
   } else if constexpr (Space == space::streamed) {
-    asm volatile("ld.global.cs.v4.b32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(w.x), "=r"(w.y), "=r"(w.z), "=r"(w.w)
-                 : "l"(from)
-                 : "memory");
+    GRIDSTRIDE_DETAIL_LOAD("ld.global.cs");
   } else {
-    asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(w.x), "=r"(w.y), "=r"(w.z), "=r"(w.w)
-                 : "l"(from)
-                 : "memory");
+    GRIDSTRIDE_DETAIL_LOAD("ld.global");
   }
   memcpy(to, &w, Bytes);
+#endif
+}
+
+#undef GRIDSTRIDE_DETAIL_LOAD
+
+/// One load from global memory, of which the caller uses only the bytes from `first` up to `last`.
+/// The others may belong to anyone, so the emulator does not read them.
+template <std::size_t Bytes>
+__device__ __forceinline__ void load_part(void* to, const void* from, [[maybe_unused]] int first,
+                                          [[maybe_unused]] int last) {
+#ifdef GRIDSTRIDE_EMULATE
+  emulator::this_thread::require_aligned(from, Bytes);
+  memset(to, 0xa5, Bytes);
+  memcpy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first,
+         static_cast<std::size_t>(last - first));
+#else
+  load<space::global, Bytes>(to, from);
 #endif
 }
 
@@ -71,7 +106,7 @@ __device__ __forceinline__ void store(void* to, const void* from) {
 #else
   word<Bytes> w;
   memcpy(&w, from, Bytes);
-  if constexpr (Space == space::shared || Bytes < 4) {
+  if constexpr (Space != space::global || Bytes < 4) {
     *static_cast<word<Bytes>*>(to) = w;
   } else if constexpr (Bytes == 4) {
     asm volatile("st.global.b32 [%0], %1;" ::"l"(to), "r"(w) : "memory");
@@ -95,7 +130,8 @@ __device__ __forceinline__ void store_agreed(T& to, const T& value) {
   const emulator::acting_as still(emulator::observer::actor::kernel);  // the checker allows it
   to = seen;
 #else
-  to = value;
+  if constexpr (std::is_same_v<T, word<16>>) store<space::global, 16>(&to, &value);
+  else to = value;
 #endif
 }
 

@@ -86,6 +86,13 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaGraphInstantiate(cudaGraphExec_t* 
   });
 }
 
+/// Stands for a user object, whose destructor frees `memory`, in the graph that `stream` captures.
+inline void give_to_graph(void* memory, cudaStream_t stream) {
+  const inside_runtime hidden(__func__);
+  const std::lock_guard lock(the<open_captures>().mutex);
+  stream->capturing()->graph->temporaries.push_back(memory);
+}
+
 /// A graph allocates at the same addresses on every launch.
 inline void require_memory_freed(CUgraphExec_st& graph) {
   if (graph.work->allocations.empty() || graph.frees_on_launch || !checks_all()) return;

@@ -1,7 +1,7 @@
 // The vectorized kernels behind every elementwise algorithm.
 //
 // An operation is called as `op(slice, views...)`, and works on the elements of that
-// `thread_slice`. The last view is the output.
+// slice. The last view is the output.
 #pragma once
 
 #include <gridstride/algorithm/detail/linear_tiling.cuh>
@@ -18,15 +18,40 @@
 
 namespace gridstride::detail {
 
+/// What an operand loads or stores for each element. A computed one has no accesses to widen.
+template <class View>
+inline constexpr std::size_t accessed_bytes = sizeof(typename View::value_type);
+template <class T, class F>
+inline constexpr std::size_t accessed_bytes<computed_view<T, F>> = 0;
+template <class T, class F>
+inline constexpr std::size_t accessed_bytes<computed_matrix<T, F>> = 0;
+template <class M>
+inline constexpr std::size_t accessed_bytes<flat_view<M>> = accessed_bytes<M>;
+
+/// The elements in one vector: the widest stored type gets 16-byte accesses, as long as no operand
+/// then takes more than 32 registers.
+template <int Items, class... Views>
+inline constexpr int elementwise_width = [] {
+  std::size_t most = widest_access;
+  ((most =
+        lesser(most, accessed_bytes<Views> > 0 ? widest_access / greater(accessed_bytes<Views>, 1)
+                                               : 128 / sizeof(typename Views::value_type))),
+   ...);
+  return power_of_two_factor(Items, static_cast<int>(most));
+}();
+
 template <class... Views>
 struct elementwise_tuning {
-  // The elements in one vector: the widest type gets 16-byte accesses.
-  static constexpr int width = vector_width<16, typename Views::value_type...>;
-  static constexpr std::size_t vector_bytes = (bytes_of<typename Views::value_type>(width) + ...);
+  static constexpr int width = elementwise_width<16, Views...>;
+  static constexpr std::size_t vector_bytes =
+      static_cast<std::size_t>(width) * (accessed_bytes<Views> + ...);
 
   // One vector a thread is fastest, as long as a block moves 8 KiB: an H100 starts less than one
   // block a nanosecond, so smaller blocks cannot keep its memory busy.
   using type = std::conditional_t<vector_bytes >= 32, tile<256, width>, tile<512, 2 * width>>;
+
+  // Rows that start anywhere take more registers, so fewer threads must have more in flight.
+  static constexpr int row_vectors = width > 1 ? 2 : 1;
 };
 
 template <class Tile, class... Views>
@@ -49,12 +74,26 @@ struct elementwise_plan {
   index_t blocks;
 };
 
+/// How many elements from `first` on come before an address at which vectors of `Width` are
+/// aligned.
+template <int Width, class T>
+__host__ __device__ int unaligned_head(const T* first) {
+  constexpr std::size_t alignment = access_bytes<T, Width>;
+  return static_cast<int>(-reinterpret_cast<std::uintptr_t>(first) % alignment / sizeof(T));
+}
+
+template <class First, class... Rest>
+__device__ const auto& last_of(const First& first, const Rest&... rest) {
+  if constexpr (sizeof...(Rest) == 0) return first;
+  else return last_of(rest...);
+}
+
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tiling, class Op, class... Views>
 __global__ void __launch_bounds__(Tiling::threads)
     elementwise_kernel(elementwise_plan<Tiling> plan, Op op, Views... views) {
-  constexpr int width = vector_width<Tiling::items, typename Views::value_type...>;
+  constexpr int width = elementwise_width<Tiling::items, Views...>;
   begin_kernel();
   GRIDSTRIDE_UNROLL_BY(1)
   for (index_t block = blockIdx.x; block < plan.blocks; block += gridDim.x) {
@@ -68,77 +107,55 @@ __global__ void __launch_bounds__(Tiling::threads)
   }
 }
 
-/// Row `i` of `m` if the output is row-major, and otherwise column `i`.
-template <bool AlongRows, class M>
-__device__ __forceinline__ auto stored_row(const M& m, index_t i) {
-  if constexpr (AlongRows) return m.row(i);
-  else return m.col(i);
-}
-
-/// For matrices that cannot be flattened. Each thread takes one vector of a row. Rows and columns
-/// are those of the output as it is stored.
-template <class Tiling, bool AlongRows, class Op, class... Views>
+/// For matrices that cannot be flattened. The output is row-major, and the vectors of each of its
+/// rows are aligned, after a short one. `lanes` threads share a row.
+template <class Tiling, class Op, class... Views>
 __global__ void __launch_bounds__(Tiling::threads)
-    elementwise_rows_kernel(index_t rows, index_t cols, Op op, Views... views) {
-  constexpr int width = vector_width<Tiling::items, typename Views::value_type...>;
+    elementwise_rows_kernel(extents<2> lanes, bool aligns, Op op, Views... views) {
+  constexpr int width = elementwise_width<Tiling::items, Views...>;
+  using slice = clipped_slice<elementwise_tuning<Views...>::row_vectors, width, index_t>;
+  const auto& out = last_of(views...);
   begin_kernel();
-  for (const auto [row, vector] : grid_stride(extents{rows, ceil_div(cols, width)})) {
-    const index_t first = vector * width;
-    if (cols - first >= width) {
-      op(thread_slice<1, width>{first, width}, stored_row<AlongRows>(views, row)...);
-    } else {
-      GRIDSTRIDE_UNROLL_BY(1)
-      for (index_t i = first; i < cols; ++i)
-        op(thread_slice<1, 1>{i, 1}, stored_row<AlongRows>(views, row)...);
-    }
-  }
+  const auto [row, lane] =
+      shaped_space<2>{lanes}(index_t{blockIdx.x} * Tiling::threads + thread_x());
+  if (row >= lanes[0]) return;
+  const int head = aligns ? unaligned_head<width>(&out(row, 0)) : 0;
+  const index_t first = lane * width + (head > 0 ? head - width : 0);
+  op(slice{{first, lanes[1] * width, out.cols() - first}, static_cast<int>(greater(-first, 0))},
+     row_and_rest(views, row)...);
 }
-
-/// How many elements of `out` come before an address at which vectors of `Width` are aligned.
-template <int Width, class Out>
-index_t unaligned_head([[maybe_unused]] const Out& out) {
-  if constexpr (is_span<Out>) {
-    constexpr auto alignment = static_cast<index_t>(access_bytes<typename Out::value_type, Width>);
-    const index_t gap = -address_of(out.data()) & (alignment - 1);
-    return lesser(gap / size_of<typename Out::value_type>, out.size());
-  } else {
-    return 0;
-  }
-}
-
-/// Whether `M` is stored in the layout of `Out`, so that both can be flattened if they are packed.
-template <class Out, class M>
-inline constexpr bool may_flatten = false;
-template <class T, class U, layout L>
-inline constexpr bool may_flatten<matrix_view<T, L>, matrix_view<U, L>> = true;
 
 /// Runs `op(slice, ins..., out)` over views that have passed `require_matching_output`.
 template <class Tile, class Op, class Out, class... Ins>
 void run_elementwise(const char* call, const exec& on, const Op& op, const Out& out,
                      const Ins&... ins) {
   using tiling = elementwise_tiling<Tile, Ins..., Out>;
-  constexpr int width =
-      vector_width<tiling::items, typename Ins::value_type..., typename Out::value_type>;
+  constexpr int width = elementwise_width<tiling::items, Ins..., Out>;
   if (out.empty()) return;
 
-  if constexpr (stored_matrix<Out>) {
-    if constexpr ((may_flatten<Out, Ins> && ...)) {
-      if (is_packed(out) && (is_packed(ins) && ...)) {
-        return run_elementwise<Tile>(call, on, op, flattened(out), flattened(ins)...);
-      }
-    }
-    const auto stored = as_stored(out);
-    const index_t blocks =
-        ceil_div(stored.rows() * ceil_div(stored.cols(), width), tiling::threads);
-    enqueue(call,
-            elementwise_rows_kernel<stub::arg<tiling>, Out::is_row_major, stub::arg<Op>,
-                                    stub::arg<Ins>..., stub::arg<Out>>,
-            blocks, tiling::threads, 0, on, stored.rows(), stored.cols(), op, ins..., out);
-  } else {
-    const elementwise_plan<tiling> plan(out.size(), unaligned_head<width>(out));
+  if constexpr (!stored_matrix<Out>) {
+    index_t head = 0;
+    if constexpr (is_span<Out>)
+      head = lesser<index_t>(unaligned_head<width>(out.data()), out.size());
+    const elementwise_plan<tiling> plan(out.size(), head);
     enqueue(call,
             elementwise_kernel<stub::arg<tiling>, stub::arg<Op>, stub::arg<Ins>..., stub::arg<Out>>,
             plan.blocks, tiling::threads, 0, on, plan, op, ins..., out);
+  } else if constexpr (!Out::is_row_major) {
+    run_elementwise<Tile>(call, on, op, out.transposed(), transpose_of(ins)...);
+  } else if (can_flatten(out) && (can_flatten(ins) && ...)) {
+    run_elementwise<Tile>(call, on, op, as_range(out), as_range(ins)...);
+  } else {
+    // A short row is not worth another vector to align.
+    const bool aligns = out.cols() >= 2 * width &&
+                        (unaligned_head<width>(out.data()) != 0 || out.ld() % width != 0);
+    const extents lanes{out.rows(), ceil_div(out.cols() + (aligns ? width - 1 : 0),
+                                             width * elementwise_tuning<Ins..., Out>::row_vectors)};
+    enqueue_all(call,
+                elementwise_rows_kernel<stub::arg<tiling>, stub::arg<Op>, stub::arg<Ins>...,
+                                        stub::arg<Out>>,
+                ceil_div(lanes.size(), tiling::threads), tiling::threads, 0, on, lanes, aligns, op,
+                ins..., out);
   }
 }
 

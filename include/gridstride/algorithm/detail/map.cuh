@@ -22,11 +22,10 @@ struct constant {
 };
 
 struct swap_operation {
-  template <int Count, int Width, class X, class Y>
-  __device__ __forceinline__ void operator()(thread_slice<Count, Width> mine, const X& x,
-                                             const Y& y) const {
-    const fragment_of<X, Count, Width> from_x(x, mine);
-    const fragment_of<Y, Count, Width> from_y(y, mine);
+  template <class Slice, class X, class Y>
+  __device__ __forceinline__ void operator()(const Slice& mine, const X& x, const Y& y) const {
+    const fragment_of<X, Slice> from_x(x, mine);
+    const fragment_of<Y, Slice> from_y(y, mine);
     from_x.store(y, mine);
     from_y.store(x, mine);
   }
@@ -35,31 +34,31 @@ struct swap_operation {
 /// Writes `f` of the inputs' elements to the output.
 template <class F>
 struct map_operation {
-  template <int Count, int Width, class Out>
-  __device__ __forceinline__ void operator()(thread_slice<Count, Width> mine, const Out& out) {
+  template <class Slice, class Out>
+  __device__ __forceinline__ void operator()(const Slice& mine, const Out& out) {
     map(mine, out);
   }
 
-  template <int Count, int Width, class In, class Out>
-  __device__ __forceinline__ void operator()(thread_slice<Count, Width> mine, const In& in,
+  template <class Slice, class In, class Out>
+  __device__ __forceinline__ void operator()(const Slice& mine, const In& in, const Out& out) {
+    map(mine, out, fragment_of<In, Slice>(in, mine));
+  }
+
+  template <class Slice, class In1, class In2, class Out>
+  __device__ __forceinline__ void operator()(const Slice& mine, const In1& in1, const In2& in2,
                                              const Out& out) {
-    map(mine, out, fragment_of<In, Count, Width>(in, mine));
+    map(mine, out, fragment_of<In1, Slice>(in1, mine), fragment_of<In2, Slice>(in2, mine));
   }
 
-  template <int Count, int Width, class In1, class In2, class Out>
-  __device__ __forceinline__ void operator()(thread_slice<Count, Width> mine, const In1& in1,
-                                             const In2& in2, const Out& out) {
-    map(mine, out, fragment_of<In1, Count, Width>(in1, mine),
-        fragment_of<In2, Count, Width>(in2, mine));
-  }
-
-  template <int Count, int Width, class Out, class... Fragments>
-  __device__ __forceinline__ void map(thread_slice<Count, Width> mine, const Out& out,
-                                      const Fragments&... ins) {
-    fragment_of<Out, Count, Width> results;
+  template <class Slice, class Out, class... Fragments>
+  __device__ __forceinline__ void map(const Slice& mine, const Out& out, const Fragments&... ins) {
+    using T = typename Out::value_type;
+    fragment<T, Slice::vectors, Slice::width> results;
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < mine.size; ++i)
-      results[i] = convert<typename Out::value_type>(call(f, ins[i]...));
+    for (int i = 0; i < Slice::vectors * Slice::width; ++i) {
+      if (i % Slice::width < mine.count(i / Slice::width))
+        results[i] = convert<T>(call(f, ins[i]...));
+    }
     results.store(out, mine);
   }
 

@@ -1,123 +1,183 @@
 // Vectorized loads and stores of the elements that one thread works on.
 #pragma once
 
-#include <gridstride/arch/memory.cuh>
-#include <gridstride/core/element.hpp>
-#include <gridstride/core/range.hpp>
+#include <gridstride/arch/prefetch.cuh>
+#include <gridstride/device/detail/flat_view.cuh>
+#include <gridstride/device/detail/slice.cuh>
+#include <gridstride/device/detail/vector.cuh>
 
 #include <cstddef>
-#include <cstring>
+#include <cstdint>
+#include <type_traits>
 
 namespace gridstride::detail {
 
-inline constexpr std::size_t widest_access = 16;
+/// The loads of `Count` vectors of a slice, from vector `first` on, which may start anywhere. Each
+/// takes twice its registers until it is finished.
+template <class T, int Count, int Width>
+class vector_loads {
+  using load = unaligned_load<T, Width>;
 
-/// The largest power of two that divides `n`, up to `most`.
-template <class N>
-__host__ __device__ constexpr N power_of_two_factor(N n, std::type_identity_t<N> most) {
-  N factor = 1;
-  while (factor * 2 <= most && n % (factor * 2) == 0) factor *= 2;
-  return factor;
-}
-
-/// How many consecutive elements make a vector, so that the largest of `Ts` fills the widest access
-/// and a thread's `Items` are whole vectors.
-template <int Items, class... Ts>
-inline constexpr int vector_width = [] {
-  std::size_t largest = 1;
-  ((largest = greater(largest, sizeof(Ts))), ...);
-  return power_of_two_factor(Items, static_cast<int>(widest_access / largest));
-}();
-
-/// The size of the accesses that move a vector of `Width` elements.
-template <class T, int Width>
-inline constexpr std::size_t access_bytes = power_of_two_factor(bytes_of<T>(Width), widest_access);
-
-/// Moves `Width` elements from memory, where they are aligned to `access_bytes`, to variables.
-template <int Width, arch::space Space = arch::space::global, class T>
-__device__ __forceinline__ void load_vector(T* to, const T* from) {
-  constexpr std::size_t bytes = access_bytes<T, Width>;
-  GRIDSTRIDE_UNROLL
-  for (std::size_t at = 0; at < bytes_of<T>(Width); at += bytes) {
-    arch::load<Space, bytes>(reinterpret_cast<std::byte*>(to) + at,
-                             reinterpret_cast<const std::byte*>(from) + at);
-  }
-}
-
-template <int Width, arch::space Space = arch::space::global, class T>
-__device__ __forceinline__ void store_vector(T* to, const T* from) {
-  constexpr std::size_t bytes = access_bytes<T, Width>;
-  GRIDSTRIDE_UNROLL
-  for (std::size_t at = 0; at < bytes_of<T>(Width); at += bytes) {
-    arch::store<Space, bytes>(reinterpret_cast<std::byte*>(to) + at,
-                              reinterpret_cast<const std::byte*>(from) + at);
-  }
-}
-
-/// Which elements a thread has: `Count` vectors of `Width` consecutive ones, the vectors starting
-/// at `first` and `stride` elements apart. `stride` is a multiple of `Width`.
-template <int Count, int Width>
-struct thread_slice {
-  static constexpr int size = Count * Width;
-
-  /// The position in the range of the thread's item `i`.
-  __device__ __forceinline__ index_t operator[](int i) const {
-    return first + (i / Width * stride + i % Width);
+ public:
+  template <has_runs View, class Slice>
+  __device__ __forceinline__ vector_loads(const View& view, const Slice& mine, int first = 0) {
+    const run_finder<View> find(view, mine.first);
+    const T* const limit = arch::computed_once(load::limit(find.end));
+    GRIDSTRIDE_UNROLL
+    for (int v = 0; v < Count; ++v) {
+      const index_t start = mine.start(first + v);
+      const int count = mine.count(first + v);
+      auto* run = find.end;
+      if (count == 0) continue;
+      if (find(start - mine.first, count, run) && run + count <= limit) {
+        loads_[v].start(run, count);
+      } else {
+        cursor at(view, start);
+        GRIDSTRIDE_UNROLL_BY(1)
+        for (int j = 1; j <= Width; at.advance_if(j++ < count)) loads_[v].push_back(*at);
+      }
+    }
   }
 
-  index_t first;
-  int stride;
+  template <class Fragment>
+  __device__ __forceinline__ void finish(Fragment& into, int first = 0) {
+    GRIDSTRIDE_UNROLL
+    for (int v = 0; v < Count; ++v) loads_[v].finish(into.vector(first + v));
+  }
+
+ private:
+  load loads_[static_cast<std::size_t>(Count)];
 };
 
-/// The values of a `thread_slice`, in registers. Which thread has which element never depends on
-/// alignment; only the width of the accesses does.
-template <class T, int Count, int Width>
+/// The values of a slice, in registers. Item `i` is element `i % Width` of vector `i / Width`.
+/// Which thread has which element never depends on alignment; only the accesses do.
+///
+/// If `Packed`, 1- and 2-byte elements stay in the words that they were loaded in.
+template <class T, int Count, int Width, bool Packed = false>
 class fragment {
+  using unit = std::conditional_t<Packed, std::uint32_t, T>;
+  static constexpr int units = bytes_of<T>(Width) / sizeof(unit);  // in a vector
+
  public:
-  using slice_type = thread_slice<Count, Width>;
+  using value_type = T;
+  static constexpr bool is_packed = Packed;
 
   fragment() = default;
 
-  /// Issues every load before any value is used.
-  template <class View>
-  __device__ __forceinline__ fragment(const View& view, slice_type mine) {
-    if constexpr (is_vectorized<View>) {
+  /// Issues the loads before any value is used. Items that the slice lacks are undefined.
+  template <class View, class Slice>
+  __device__ __forceinline__ fragment(const View& view, const Slice& mine) {
+    if constexpr (Slice::is_whole && is_vectorized<View>) {
       if (arch::is_aligned(&view[mine.first], access_bytes<T, Width>)) {
         GRIDSTRIDE_UNROLL
-        for (int i = 0; i < mine.size; i += Width) load_vector<Width>(&items_[i], &view[mine[i]]);
+        for (int v = 0; v < Count; ++v)
+          load_vector<Width>(reinterpret_cast<T*>(vector(v)), &view[mine.start(v)]);
+        return;
+      }
+    }
+    // Shifting takes twice the registers, which a large fragment of whole words cannot spare.
+    if constexpr (has_runs<View> && is_word_vector<T, Width> &&
+                  (Packed || !Slice::is_whole || Count <= 4))
+      load_unaligned(view, mine);
+    else load_each(view, mine);
+  }
+
+  template <class View, class Slice>
+  __device__ __forceinline__ void store(const View& view, const Slice& mine) const {
+    if constexpr (Slice::is_whole && is_vectorized<View>) {
+      if (arch::is_aligned(&view[mine.first], access_bytes<T, Width>)) {
+        GRIDSTRIDE_UNROLL
+        for (int v = 0; v < Count; ++v)
+          store_vector<Width>(&view[mine.start(v)], reinterpret_cast<const T*>(vector(v)));
         return;
       }
     }
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < mine.size; ++i) items_[i] = static_cast<T>(view[mine[i]]);
-  }
-
-  template <class View>
-  __device__ __forceinline__ void store(const View& view, slice_type mine) const {
-    if constexpr (is_vectorized<View>) {
-      if (arch::is_aligned(&view[mine.first], access_bytes<T, Width>)) {
-        GRIDSTRIDE_UNROLL
-        for (int i = 0; i < mine.size; i += Width) store_vector<Width>(&view[mine[i]], &items_[i]);
-        return;
+    for (int v = 0; v < Count; ++v) {
+      const int count = mine.count(v);
+      if (count == 0) continue;
+      if constexpr (!Slice::is_whole && is_vectorized<View>) {
+        T* run = nullptr;
+        if (count == Width &&
+            run_finder<View>(view, mine.first)(mine.start(v) - mine.first, Width, run) &&
+            arch::is_aligned(run, access_bytes<T, Width>)) {
+          store_vector<Width>(run, reinterpret_cast<const T*>(vector(v)));
+          continue;
+        }
+      }
+      cursor at(view, mine.start(v));
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < Width; ++j, at.advance_if(true)) {
+        if (j < count) *at = (*this)[v * Width + j];
       }
     }
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < mine.size; ++i) view[mine[i]] = items_[i];
   }
 
-  __device__ __forceinline__ T& operator[](int i) { return items_[i]; }
-  __device__ __forceinline__ const T& operator[](int i) const { return items_[i]; }
+  __device__ __forceinline__ T& operator[](int i)
+    requires(!Packed)
+  {
+    return units_[i];
+  }
+
+  __device__ __forceinline__ decltype(auto) operator[](int i) const {
+    if constexpr (Packed) return unpack<T>(units_.items, i);
+    else return units_[i];
+  }
+
+  [[nodiscard]] __device__ __forceinline__ unit* vector(int v) { return &units_[v * units]; }
+  [[nodiscard]] __device__ __forceinline__ const unit* vector(int v) const {
+    return &units_[v * units];
+  }
 
  private:
   // Very large elements are left to the compiler, which copies them in a loop.
   template <class View>
-  static constexpr bool is_vectorized = is_span<View> && access_bytes<T, Width> > alignof(T) &&
+  static constexpr bool is_vectorized = has_runs<View> && access_bytes<T, Width> > alignof(T) &&
                                         sizeof(T) <= 256;
 
-  slots<T, Count * Width> items_;
+  template <class View, class Slice>
+  __device__ __forceinline__ void load_unaligned(const View& view, const Slice& mine) {
+    constexpr int in_flight =
+        Count > 5 ? power_of_two_factor(Count, Slice::is_whole ? 2 : 4) : Count;
+    GRIDSTRIDE_UNROLL
+    for (int first = 0; first < Count; first += in_flight)
+      vector_loads<T, in_flight, Width>(view, mine, first).finish(*this, first);
+  }
+
+  template <class View, class Slice>
+  __device__ __forceinline__ void load_each(const View& view, const Slice& mine) {
+    if constexpr (!Slice::is_whole) memset(static_cast<void*>(&units_), 0, sizeof units_);
+    if (mine.count(0) == 0) return;
+    GRIDSTRIDE_UNROLL
+    for (int v = 0; v < Count; ++v) {
+      const int count = mine.count(v);
+      cursor at(view, count > 0 ? mine.start(v) : mine.start(0));
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < Width; at.advance_if(++j < count)) {
+        if (j < count || is_rereadable<View>) units_[v * Width + j] = static_cast<T>(*at);
+      }
+    }
+  }
+
+  slots<unit, Count * units> units_;
 };
 
-template <class View, int Count, int Width>
-using fragment_of = fragment<typename View::value_type, Count, Width>;
+/// Asks for `[first, last)` of a contiguous range to be brought into L2. One thread calls this.
+template <class View>
+__device__ __forceinline__ void prefetch_elements([[maybe_unused]] const View& view,
+                                                  [[maybe_unused]] index_t first,
+                                                  [[maybe_unused]] index_t last) {
+  if constexpr (is_span<View>) {
+    arch::prefetch_range(view.data() + first,
+                         static_cast<unsigned>(bytes_of<typename View::value_type>(last - first)));
+  }
+}
+
+/// What a `Slice` of a `View` is loaded into.
+template <class View, class Slice>
+using fragment_of =
+    fragment<typename View::value_type, Slice::vectors, Slice::width,
+             has_runs<View> && is_word_vector<typename View::value_type, Slice::width> &&
+                 sizeof(typename View::value_type) < 4>;
 
 }  // namespace gridstride::detail

@@ -83,6 +83,19 @@ struct warp_context {
     return v;
   }
 
+  /// The same in the first lane of each group of `lanes`, which is a power of two.
+  template <class T, class Op>
+  [[nodiscard]] __device__ __forceinline__ T reduce_in_groups(T v, int lanes, int count,
+                                                              Op& op) const {
+    GRIDSTRIDE_UNROLL
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      if (distance >= lanes) break;
+      const shuffled<T> next = from_above(v, distance);
+      if ((lane & (lanes - 1)) + distance < count) v = combine(op, v, next.value());
+    }
+    return v;
+  }
+
   /// The inclusive scan of the first `count` lanes.
   template <class T, class Op>
   [[nodiscard]] __device__ __forceinline__ T scan(T v, int count, Op& op) const {

@@ -7,6 +7,7 @@
 #include <gridstride/linalg/detail/plans.cuh>
 #include <gridstride/linalg/detail/problem.cuh>
 #include <gridstride/runtime/detail/allocation.hpp>
+#include <gridstride/runtime/detail/graph_memory.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -111,9 +112,10 @@ class dispatcher {
 
   void run(const exec& on) const {
     const auto [fastest, without_scratch] = decide();
-    const allocation scratch = scratch_if_available(fastest.scratch_bytes, on);
-    if (scratch.bytes() == fastest.scratch_bytes) {
-      const run_condition declined = run(p_, fastest, scratch.data(), on);
+    void* const kept = graph_memory::try_scratch(fastest.scratch_bytes, on);
+    const allocation owned = scratch_if_available(kept != nullptr ? 0 : fastest.scratch_bytes, on);
+    if (kept != nullptr || owned.bytes() == fastest.scratch_bytes) {
+      const run_condition declined = run(p_, fastest, kept != nullptr ? kept : owned.data(), on);
       if (declined.counter != nullptr) run(p_.only_if(declined), without_scratch, nullptr, on);
     } else if (without_scratch.scratch_bytes == 0) {
       run(p_, without_scratch, nullptr, on);
@@ -125,7 +127,9 @@ class dispatcher {
 
   /// Runs any one of the candidates, for the tests and the benchmark.
   void run(const gemm_choice& choice, const exec& on) const {
-    run(p_, choice, scratch(choice.scratch_bytes, on).data(), on);
+    if (void* const kept = graph_memory::try_scratch(choice.scratch_bytes, on))
+      run(p_, choice, kept, on);
+    else run(p_, choice, scratch(choice.scratch_bytes, on).data(), on);
   }
 
  private:

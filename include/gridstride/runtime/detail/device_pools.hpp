@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <vector>
 
 namespace gridstride::detail {
 
@@ -52,9 +53,37 @@ class device_pools {
     if (status == cudaErrorNotSupported) free_plain(pointer);
   }
 
+  struct retired {
+    void* memory;
+    int device;
+  };
+
+  /// Takes back memory that no work uses any more, from a callback that may make no CUDA call.
+  static void retire(const retired& block) {
+    auto& table = registry<retired>::instance();
+    const std::lock_guard lock(table.mutex);
+    table.entries.push_back(block);
+  }
+
+  /// Frees what has been retired on the current device.
+  static void free_retired(cudaStream_t stream) {
+    const int device = current_device();
+    std::vector<retired> mine;
+    {
+      auto& table = registry<retired>::instance();
+      const std::lock_guard lock(table.mutex);
+      std::erase_if(table.entries, [&](const retired& block) {
+        if (block.device == device) mine.push_back(block);
+        return block.device == device;
+      });
+    }
+    for (const retired& block : mine) deallocate(block.memory, stream);
+  }
+
   static void trim(std::size_t kept_bytes) {
     const int device = current_device();
     if (device_attribute(cudaDevAttrMemoryPoolsSupported, device) == 0) return;
+    free_retired(cudaStreamLegacy);
     check_in(cudaDeviceSynchronize(), "trim_pool");  // until then, freed memory may be in use
     check_in(cudaMemPoolTrimTo(pool_of(device), kept_bytes), "trim_pool");
   }

@@ -1,6 +1,7 @@
 // How a thread, a warp and a block fold a contiguous chunk of their input.
 #pragma once
 
+#include <gridstride/algorithm/detail/reduce/packed.cuh>
 #include <gridstride/device/block.cuh>
 #include <gridstride/device/detail/fragment.cuh>
 
@@ -33,22 +34,70 @@ class running_total {
   bool started_ = false;
 };
 
-/// The fold of `Size` of a thread's items, from `first` on.
-template <int Size, class Reduction, int Count, int Width, class... Fragments>
+/// Whether `Reduction` folds whole words of these fragments, whose vectors have `Width` elements.
+template <class Reduction, int Width, class... Fragments>
+concept folds_packed =
+    sizeof...(Fragments) == 1 && (Fragments::is_packed && ...) &&
+    requires(Reduction r, packed_vector<typename Fragments::value_type, Width>... v) {
+      r.lift_packed(0, v...);
+    };
+
+/// The fold of vector `v` of a slice, which is not empty.
+template <class Reduction, class Slice, class... Fragments>
+__device__ __forceinline__ typename Reduction::accumulator fold_vector(Reduction& r,
+                                                                       const Slice& mine, int v,
+                                                                       const Fragments&... ins) {
+  constexpr int width = Slice::width;
+  const index_t first = mine.start(v);
+  if constexpr (folds_packed<Reduction, width, Fragments...>) {
+    return r.lift_packed(first, packed_vector<typename Fragments::value_type, width>{
+                                    ins.vector(v), mine.count(v)}...);
+  } else {
+    typename Reduction::accumulator total = r.lift(first, ins[v * width]...);
+    GRIDSTRIDE_UNROLL
+    for (int j = 1; j < width; ++j) {
+      if (j < mine.count(v))
+        total =
+            running_total<Reduction>::append(r, total, r.lift(first + j, ins[v * width + j]...));
+    }
+    return total;
+  }
+}
+
+/// The fold of all the items of a whole slice, one after another.
+template <class Reduction, int Count, int Width, class... Fragments>
 __device__ __forceinline__ typename Reduction::accumulator fold_items(
-    Reduction& r, thread_slice<Count, Width> mine, int first, const Fragments&... ins) {
-  typename Reduction::accumulator total = r.lift(mine[first], ins[first]...);
+    Reduction& r, const thread_slice<Count, Width>& mine, const Fragments&... ins) {
+  constexpr bool is_packed = folds_packed<Reduction, Width, Fragments...>;
+  typename Reduction::accumulator total = fold_vector(r, mine, 0, ins...);
   GRIDSTRIDE_UNROLL
-  for (int i = first + 1; i < first + Size; ++i)
-    total = running_total<Reduction>::append(r, total, r.lift(mine[i], ins[i]...));
+  for (int i = Width; i < Count * Width; i += is_packed ? Width : 1) {
+    total = running_total<Reduction>::append(
+        r, total,
+        is_packed ? fold_vector(r, mine, i / Width, ins...)
+                  : r.lift(mine.start(i / Width) + i % Width, ins[i]...));
+  }
   return total;
 }
 
-/// Loads a thread's slice and folds it.
-template <class Reduction, int Count, int Width, class... Views>
-__device__ __forceinline__ typename Reduction::accumulator fold_slice(
-    Reduction& r, thread_slice<Count, Width> mine, const Views&... ins) {
-  return fold_items<Count * Width>(r, mine, 0, fragment_of<Views, Count, Width>(ins, mine)...);
+/// Adds to `total` the elements `first`, `first + stride` and so on below `last`. They are fewer
+/// than a tile, so the time is latency, and many loads go together.
+template <int InFlight, class Reduction, class... Views>
+__device__ __forceinline__ void add_remainder(Reduction& r, running_total<Reduction>& total,
+                                              index_t first, int stride, index_t last,
+                                              const Views&... ins) {
+  using slice = ragged_slice<InFlight, 1>;
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (; first < last; first += InFlight * stride) {
+    const slice mine{first, stride, static_cast<int>(last - first)};
+    const auto add_all = [&](const auto&... loaded) {
+      GRIDSTRIDE_UNROLL
+      for (int v = 0; v < InFlight; ++v) {
+        if (mine.count(v) > 0) total.add(r, fold_vector(r, mine, v, loaded...));
+      }
+    };
+    add_all(fragment_of<Views, slice>(ins, mine)...);
+  }
 }
 
 /// For a commutative reduction: `Threads` threads stride over the vectors of `[first, last)`, and
@@ -59,16 +108,14 @@ __device__ __forceinline__ typename Reduction::accumulator fold_interleaved(Redu
                                                                             index_t last,
                                                                             const Views&... ins) {
   constexpr int width = vector_width<Items, typename Views::value_type...>;
+  using slice = thread_slice<Items / width, width>;
   running_total<Reduction> total;
   GRIDSTRIDE_UNROLL_BY(1)
   for (; last - first >= Threads * Items; first += Threads * Items) {
-    total.add(
-        r, fold_slice(r, thread_slice<Items / width, width>{first + rank * width, Threads * width},
-                      ins...));
+    const slice mine{first + rank * width, Threads * width};
+    total.add(r, fold_items(r, mine, fragment_of<Views, slice>(ins, mine)...));
   }
-  GRIDSTRIDE_UNROLL_BY(4)
-  for (index_t i = first + rank; i < last; i += Threads)
-    total.add(r, fold_slice(r, thread_slice<1, 1>{i, 1}, ins...));
+  add_remainder<lesser(Items, 16)>(r, total, first + rank, Threads, last, ins...);
   return total.value();
 }
 
@@ -79,6 +126,7 @@ __device__ __forceinline__ typename Reduction::accumulator fold_in_order(
     Reduction& r, const warp_context& warp, index_t first, index_t last, const Views&... ins) {
   using accumulator = typename Reduction::accumulator;
   constexpr int width = vector_width<Items, typename Views::value_type...>;
+  using slice = thread_slice<Items / width, width>;
   running_total<Reduction> total;
   const auto add_lanes = [&](const accumulator& mine, int count) {
     const accumulator step = warp.reduce(mine, count, r);
@@ -87,19 +135,18 @@ __device__ __forceinline__ typename Reduction::accumulator fold_in_order(
 
   GRIDSTRIDE_UNROLL_BY(1)
   for (; last - first >= warp_size * Items; first += warp_size * Items) {
-    const thread_slice<Items / width, width> mine{first + warp.lane * width, warp_size * width};
+    const slice mine{first + warp.lane * width, warp_size * width};
     const auto add_vectors = [&](const auto&... loaded) {
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < Items; i += width)
-        add_lanes(fold_items<width>(r, mine, i, loaded...), warp_size);
+      for (int v = 0; v < slice::vectors; ++v)
+        add_lanes(fold_vector(r, mine, v, loaded...), warp_size);
     };
-    add_vectors(fragment_of<Views, Items / width, width>(ins, mine)...);
+    add_vectors(fragment_of<Views, slice>(ins, mine)...);
   }
   if (first < last) {  // each lane takes a run of what is left
     running_total<Reduction> rest;
     const index_t from = first + warp.lane * Items;
-    for (index_t i = from; i < lesser(from + Items, last); ++i)
-      rest.add(r, fold_slice(r, thread_slice<1, 1>{i, 1}, ins...));
+    add_remainder<lesser(Items, 4)>(r, rest, from, 1, lesser(from + Items, last), ins...);
     add_lanes(rest.value(), static_cast<int>(ceil_div(last - first, Items)));
   }
   return total.value();

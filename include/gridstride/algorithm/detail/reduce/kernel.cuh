@@ -21,11 +21,16 @@ template <class... Views>
 struct reduce_tuning {
   // 128 bytes of loads in flight for each thread keep memory busy.
   static constexpr std::size_t item_bytes = (sizeof(typename Views::value_type) + ...);
-  using type = tile<256, power_of_two_factor(32, static_cast<int>(128 / item_bytes))>;
+  using type =
+      tile<256, power_of_two_factor(item_bytes == 1 ? 64 : 32, static_cast<int>(128 / item_bytes))>;
 
   // Several waves on any GPU, which evens out its SMs, yet few enough for one block to finish
   // quickly.
   static constexpr index_t max_blocks = 4096;
+
+  // A block may start while the kernel before still runs. Those that take this much of the input's
+  // start use that time to prefetch it.
+  static constexpr index_t prefetched_items = (16 << 20) / item_bytes;
 
   // Up to this many tiles, one block is faster than several that must then combine their results.
   static constexpr index_t single_block_tiles = 2;
@@ -43,15 +48,17 @@ __global__ void __launch_bounds__(Tiling::threads)
     reduce_kernel(index_t n, index_t chunk, Reduction r, Out* result,
                   typename Reduction::accumulator* partials, unsigned* tickets, Views... ins) {
   using accumulator = typename Reduction::accumulator;
+  const index_t first = blockIdx.x * chunk;
+  const index_t last = first + lesser(chunk, n - first);
+  if (thread_x() == 0 && last <= reduce_tuning<Views...>::prefetched_items)
+    (prefetch_elements(ins, first, last), ...);
   begin_kernel();
   if (n == 0) {
     if (thread_x() == 0) *result = convert<Out>(r.finish());
     return;
   }
 
-  const index_t first = blockIdx.x * chunk;
-  accumulator total = reduce_chunk<Tiling::threads, Tiling::items>(
-      r, first, first + lesser(chunk, n - first), ins...);
+  accumulator total = reduce_chunk<Tiling::threads, Tiling::items>(r, first, last, ins...);
   if (gridDim.x > 1) {
     if (thread_x() == 0) partials[blockIdx.x] = total;
     const bool is_last = thread_x() == 0 && takes_last_ticket(tickets);
@@ -87,7 +94,7 @@ void run_reduction(const char* call, const exec& on, const Reduction& r, Out* re
   constexpr auto room = static_cast<index_t>(stream_workspace::data_bytes / sizeof(accumulator));
   const index_t chunk = ceil_div(tiles, lesser(tuning::max_blocks, room)) * tiling::size;
   const index_t blocks = ceil_div(in.size(), chunk);
-  const workspace scratch(bytes_of<accumulator>(blocks), on);
+  const workspace scratch(sizeof(unsigned), bytes_of<accumulator>(blocks), on);
   launch(blocks, chunk, scratch.data<accumulator>(), scratch.counters());
 }
 

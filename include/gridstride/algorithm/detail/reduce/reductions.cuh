@@ -3,11 +3,13 @@
 //   accumulator           the type of a partial result
 //   commutative           whether operands may be reordered
 //   lift(i, elements...)  the partial result of position i alone
+//   lift_packed(i, v)     optionally, that of a `packed_vector` which starts at position i
 //   operator()(a, b)      the partial result of a followed by b
 //   finish(total)         the result
 //   finish()              the result of no elements
 #pragma once
 
+#include <gridstride/algorithm/detail/reduce/packed.cuh>
 #include <gridstride/core/detail/arithmetic.hpp>
 #include <gridstride/core/element.hpp>
 #include <gridstride/core/number.hpp>
@@ -30,6 +32,20 @@ struct fold_reduction {
   __device__ Acc lift(index_t /*i*/, const T& x) const {
     return convert<Acc>(x);
   }
+
+  template <narrow_integer T, int Width>
+    requires(std::same_as<Op, plus> && sizeof(T) == 1 && real_number<Acc>)
+  __device__ Acc lift_packed(index_t /*i*/, const packed_vector<T, Width>& v) const {
+    return convert<Acc>(v.sum());
+  }
+
+  template <narrow_integer T, int Width>
+    requires((std::same_as<Op, minimum> || std::same_as<Op, maximum>) && real_number<Acc> &&
+             (std::is_unsigned_v<T> || !std::is_unsigned_v<Acc>))
+  __device__ Acc lift_packed(index_t /*i*/, const packed_vector<T, Width>& v) const {
+    return convert<Acc>(v.template extreme<std::same_as<Op, maximum>>().value);
+  }
+
   __device__ Acc operator()(const Acc& a, const Acc& b) { return combine(op, a, b); }
   __device__ Acc finish(const Acc& total) {
     if constexpr (Seeded) return combine(op, init, total);
@@ -84,6 +100,13 @@ struct arg_extreme_reduction {
   static constexpr bool commutative = true;
 
   __device__ accumulator lift(index_t i, const T& x) const { return {x, i}; }
+
+  template <int Width>
+    requires(narrow_integer<T> || float16<T>)
+  __device__ accumulator lift_packed(index_t i, const packed_vector<T, Width>& v) const {
+    const accumulator best = v.template extreme<Largest>();
+    return {best.value, i + best.index};
+  }
 
   __device__ accumulator operator()(const accumulator& a, const accumulator& b) const {
     return b.index < a.index ? append(b, a) : append(a, b);

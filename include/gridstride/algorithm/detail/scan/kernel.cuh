@@ -2,8 +2,10 @@
 // Its `Problem` presents the input as one sequence with head flags, and takes the results:
 //
 //   accumulator, op
+//   cell, most_items             what a tile holds, and the most of those for each thread
 //   exclusive, seeded            whether a result leaves out its element, and starts from `init`
 //   size()                       of the sequence
+//   prefetch(first, last)        optionally, asks for elements to be brought into L2
 //   stage(tile, first, count)    loads elements into a `scan_tile`, and returns its `tile_segments`
 //   finish(tile, first, count)   takes the results from it
 #pragma once
@@ -28,7 +30,7 @@ namespace gridstride::detail {
 /// How the segments fall in a tile.
 struct tile_segments {
   index_t origin;       // the start of the segment that holds its first element
-  std::uint32_t heads;  // head flags: a bit for each of this thread's elements
+  std::uint64_t heads;  // head flags: a bit for each of this thread's elements
   bool has_results = true;
 };
 
@@ -73,12 +75,18 @@ __device__ __forceinline__ int take_tile(unsigned* started) {
   return static_cast<int>(tile);
 }
 
-/// The last block to finish zeroes the tile statuses for the next scan. There must be a barrier
-/// between a block's look-back and this call.
+/// Returns, in thread 0, whether this block is the last to finish its look-back. There must be a
+/// barrier between that and this call. It comes before the block's stores, which its fence would
+/// otherwise wait for.
 template <class Acc>
-__device__ __forceinline__ void clean_up(const scan_pass<Acc>& pass) {
+__device__ __forceinline__ bool must_clean_up(const scan_pass<Acc>& pass) {
+  return pass.cleans && thread_x() == 0 && takes_last_ticket(pass.counters + 1);
+}
+
+/// That block zeroes the tile statuses for the next scan.
+template <class Acc>
+__device__ __forceinline__ void clean_up(const scan_pass<Acc>& pass, bool is_last) {
   if (!pass.cleans || thread_x() >= warp_size) return;
-  const bool is_last = thread_x() == 0 && takes_last_ticket(pass.counters + 1);
   __syncwarp();
   if (__any_sync(~0U, is_last ? 1 : 0) == 0) return;
   for (int i = thread_x(); i < pass.tree.first_status(pass.tree.levels); i += warp_size)
@@ -88,27 +96,35 @@ __device__ __forceinline__ void clean_up(const scan_pass<Acc>& pass) {
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Tiling, class Problem, class Acc>
-__global__ void __launch_bounds__(Tiling::threads,
-                                  greater(lesser(scan_tuning<Acc>::resident_threads,
-                                                 arch::max_resident_threads) /
-                                              greater(Tiling::threads, 128),
-                                          1))
-    scan_kernel(Problem problem, const scan_pass<Acc> pass) {
+__global__ void __launch_bounds__(
+    Tiling::threads, greater(lesser(scan_tuning<Acc>::template resident_threads<Tiling::items>,
+                                    arch::max_resident_threads) /
+                                 greater(Tiling::threads, 128),
+                             1)) scan_kernel(Problem problem, const scan_pass<Acc> pass) {
   using aggregate = scan_aggregate<Acc>;
-  const scan_tile<Acc, Tiling> elements;
+  using tile_type = scan_tile<typename Problem::cell, Tiling>;
+  const tile_type elements;
+  if constexpr (requires { problem.prefetch(0, 0); }) {
+    // Blocks mostly start in order, so this is probably the tile that the block will take.
+    const index_t likely = pass.first + index_t{blockIdx.x} * Tiling::size;
+    if (thread_x() == 0 && bytes_of<Acc>(likely) < scan_tuning<Acc>::prefetch_bytes)
+      problem.prefetch(likely, lesser(likely + Tiling::size, problem.size()));
+  }
   begin_kernel();
   const int tile = take_tile(pass.counters);
   const index_t first = pass.first + index_t{tile} * Tiling::size;
   const auto count = static_cast<int>(lesser(problem.size() - first, Tiling::size));
   const tile_segments segments = problem.stage(elements, first, count);
+  const auto heads = static_cast<typename tile_type::head_flags>(segments.heads);
   __syncthreads();
 
-  aggregate total = elements.template scan_items<false, false>(aggregate::none(), segments.heads,
-                                                               count, problem.op);
+  aggregate total =
+      elements.template scan_items<false, false>(aggregate::none(), heads, count, problem.op);
   const aggregate in_tile = scan_threads<Tiling::threads>(total, problem.op);
   if (thread_x() == 0 && gridDim.x > 1) pass.tree.publish(tile, total);
 
-  if (segments.has_results || pass.tree.ends_group(tile)) {
+  const bool has_results = segments.has_results || pass.tree.ends_group(tile);
+  if (has_results) {
     const auto origin = static_cast<int>(greater(segments.origin - pass.first, 0) / Tiling::size);
     aggregate before =
         pass.tree.template look_back<Tiling::threads>(tile, origin, total, problem.op);
@@ -119,32 +135,35 @@ __global__ void __launch_bounds__(Tiling::threads,
     if constexpr (Problem::seeded)
       before = aggregate{problem.init, aggregate::kind::open}.then(before, problem.op);
 
-    elements.template scan_items<true, Problem::exclusive>(before.then(in_tile, problem.op),
-                                                           segments.heads, count, problem.op);
+    elements.template scan_items<true, Problem::exclusive>(before.then(in_tile, problem.op), heads,
+                                                           count, problem.op);
     __syncthreads();
-    problem.finish(elements, first, count);
   }
-  clean_up(pass);
+  const bool is_last = must_clean_up(pass);
+  if (has_results) problem.finish(elements, first, count);
+  clean_up(pass, is_last);
 }
 
-template <class Tile, class Acc>
-using scan_tiling = linear_tiling<tile_or_t<Tile, typename scan_tuning<Acc>::type>>;
+template <class Tile, class Problem>
+using scan_tiling =
+    linear_tiling<tile_or_t<Tile, typename scan_tuning<typename Problem::accumulator>::
+                                      template type<typename Problem::cell, Problem::most_items>>>;
 
 /// Throws if the tile needs more shared memory than the device has. `run_scan` would too, but a
 /// caller that writes its output first must find out before it does.
 template <class Tile, class Problem>
 void require_scan_fits(const char* call) {
   using Acc = typename Problem::accumulator;
-  using tiling = scan_tiling<Tile, Acc>;
+  using tiling = scan_tiling<Tile, Problem>;
   permit_shared_memory(
       call, limits_of(call, scan_kernel<stub::arg<tiling>, stub::arg<Problem>, stub::arg<Acc>>),
-      scan_tile<Acc, tiling>::bytes);
+      scan_tile<typename Problem::cell, tiling>::bytes);
 }
 
 template <class Tile, class Problem>
 void run_scan(const char* call, const Problem& problem, const exec& on) {
   using Acc = typename Problem::accumulator;
-  using tiling = scan_tiling<Tile, Acc>;
+  using tiling = scan_tiling<Tile, Problem>;
   constexpr index_t most = index_t{look_back_tree<Acc>::max_tiles} * tiling::size;
   constexpr std::size_t counter_bytes = 128;  // a cache line apart from the statuses
   const auto tree_at = [&](unsigned* counters, index_t first) {
@@ -156,7 +175,8 @@ void run_scan(const char* call, const Problem& problem, const exec& on) {
   };
   const auto launch = [&](const scan_pass<Acc>& pass) {
     enqueue(call, scan_kernel<stub::arg<tiling>, stub::arg<Problem>, stub::arg<Acc>>,
-            pass.tree.tiles, tiling::threads, scan_tile<Acc, tiling>::bytes, on, problem, pass);
+            pass.tree.tiles, tiling::threads, scan_tile<typename Problem::cell, tiling>::bytes, on,
+            problem, pass);
   };
   if (problem.size() == 0) return;
   if (problem.size() <= tiling::size)
@@ -166,7 +186,7 @@ void run_scan(const char* call, const Problem& problem, const exec& on) {
       counter_bytes +
       bytes_of<tile_status<Acc>>(tree_at(nullptr, 0).first_status(look_back_tree<Acc>::levels));
   if (zeroed <= stream_workspace::counter_bytes) {
-    const workspace kept(0, on);
+    const workspace kept(zeroed, 0, on);
     return launch({0, tree_at(kept.counters(), 0), kept.counters(), true, nullptr, nullptr});
   }
 

@@ -38,34 +38,41 @@ struct scan_aggregate {
 };
 
 /// An aggregate that one block publishes and others poll. It starts as zeros. Each 64-bit word
-/// holds 32 bits of the value and its own ready flag, so neither side needs a fence.
+/// holds 32 bits of the value and its own flag, so neither side needs a fence. The flag is the
+/// `epoch`, which is not 0, so that successive launches can use a status with no zeroing between.
 template <class Acc>
 class tile_status {
  public:
-  __device__ __forceinline__ void write(const Acc& value) {
+  __device__ __forceinline__ void write(const Acc& value, std::uint32_t epoch = 1) {
     std::uint32_t parts[count]{};
     memcpy(parts, static_cast<const void*>(&value), sizeof(Acc));
     GRIDSTRIDE_UNROLL
-    for (std::size_t i = 0; i < count; ++i) arch::store_relaxed(words_ + i, ready | parts[i]);
+    for (std::size_t i = 0; i < count; ++i)
+      arch::store_relaxed(words_ + i, std::uint64_t{epoch} << 32 | parts[i]);
+  }
+
+  /// Returns whether it has been published. If not, `value` is undefined.
+  [[nodiscard]] __device__ __forceinline__ bool poll(Acc& value, std::uint32_t epoch = 1) const {
+    std::uint32_t parts[count];
+    bool is_ready = true;
+    GRIDSTRIDE_UNROLL
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::uint64_t word = arch::load_relaxed(words_ + i);
+      parts[i] = static_cast<std::uint32_t>(word);
+      is_ready &= word >> 32 == epoch;
+    }
+    memcpy(static_cast<void*>(&value), parts, sizeof(Acc));
+    return is_ready;
   }
 
   [[nodiscard]] __device__ __forceinline__ Acc await() const {
-    std::uint32_t parts[count];
-    for (;; __nanosleep(scan_tuning<Acc>::poll_pause_ns)) {
-      std::uint64_t all = ready;
-      GRIDSTRIDE_UNROLL
-      for (std::size_t i = 0; i < count; ++i) {
-        const std::uint64_t word = arch::load_relaxed(words_ + i);
-        parts[i] = static_cast<std::uint32_t>(word);
-        all &= word;
-      }
-      if (all != 0) return from_bytes<Acc>(parts);
-    }
+    slots<Acc> value;
+    while (!poll(value[0])) __nanosleep(scan_tuning<Acc>::poll_pause_ns);
+    return value[0];
   }
 
  private:
   static constexpr std::size_t count = ceil_div(sizeof(Acc), sizeof(std::uint32_t));
-  static constexpr std::uint64_t ready = std::uint64_t{1} << 32;
 
   std::uint64_t words_[count];
 };

@@ -12,10 +12,15 @@ enum class scan_kind { inclusive, exclusive, continued };
 template <class Acc, class In, class Out, class Op, scan_kind Kind>
 struct range_scan {
   using accumulator = Acc;
+  using cell = scan_cell_t<Acc, In, Out>;
+  static constexpr int most_items = 64;
   static constexpr bool exclusive = Kind == scan_kind::exclusive;
   static constexpr bool seeded = Kind != scan_kind::inclusive;
 
   [[nodiscard]] __host__ __device__ index_t size() const { return in.size(); }
+  __device__ void prefetch(index_t first, index_t last) const {
+    prefetch_elements(in, first, last);
+  }
 
   template <class Tile>
   __device__ __forceinline__ tile_segments stage(const Tile& tile, index_t first, int count) const {

@@ -6,8 +6,6 @@
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/device/grid_stride.cuh>
 
-#include <cstdint>
-
 namespace gridstride::detail {
 
 /// Maps the elements of a tile to rows and columns, where the sequence is the matrix row by row.
@@ -41,10 +39,12 @@ class row_window {
   index_t col_;
 };
 
-/// One scan of all the rows, each a segment. `Out` is row-major.
+/// One scan of all the rows, each a segment.
 template <class Acc, class In, class Out, class Op>
 struct row_scan {
   using accumulator = Acc;
+  using cell = scan_cell_t<Acc, In, Out>;
+  static constexpr int most_items = 64;
   static constexpr bool exclusive = false;
   static constexpr bool seeded = false;
 
@@ -62,17 +62,19 @@ struct row_scan {
     load(tile, window, first, count);
 
     const auto [row, col] = window[thread_x() * Tile::items];
-    std::uint32_t heads = 0;
+    typename Tile::head_flags heads = 0;
     for (auto i = static_cast<int>(lesser(col == 0 ? 0 : out.cols() - col, Tile::items));
          i < Tile::items; i += short_cols.value())
-      heads |= 1U << i;
+      heads |= decltype(heads){1} << i;
     const auto [first_row, first_col] = window[0];
     return {first - first_col, heads};
   }
 
   template <class Tile>
   __device__ __forceinline__ void finish(const Tile& tile, index_t first, int count) const {
-    if (is_packed(out)) return tile.store(flattened(out), first, count);
+    if constexpr (Out::is_row_major) {
+      if (is_packed(out)) return tile.store(flattened(out), first, count);
+    }
     const row_window window(first, out.cols(), short_cols);
     tile.template store_each<typename Out::value_type>(
         count, [&](int i) -> decltype(auto) { return window.element(out, i); });

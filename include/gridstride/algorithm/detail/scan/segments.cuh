@@ -15,6 +15,8 @@ namespace gridstride::detail {
 template <class Acc, class In, class Offsets, class Out, class Op>
 struct segment_reduction {
   using accumulator = Acc;
+  using cell = Acc;
+  static constexpr int most_items = 32;
   static constexpr bool exclusive = false;
   static constexpr bool seeded = false;
 
@@ -53,6 +55,8 @@ struct segment_reduction {
 
   template <class Tile>
   __device__ __forceinline__ tile_segments stage(const Tile& tile, index_t first, int count) const {
+    static_assert(Tile::items <= most_items,
+                  "gridstride: a scan's tile has at most 32 items per thread");
     __shared__ unsigned heads[static_cast<std::size_t>(Tile::threads)];
     const index_t segment = first_segments[first / Tile::size];
     const index_t begin = start(0);
@@ -118,7 +122,7 @@ void run_segment_reduction(const char* call, const In& in, const Offsets& offset
                            const Acc& init, const Op& op, const exec& on) {
   using problem_type = segment_reduction<Acc, In, Offsets, Out, Op>;
   constexpr int threads = scan_tuning<Acc>::segments::setup_threads;
-  constexpr int tile_size = scan_tiling<Tile, Acc>::size;
+  constexpr int tile_size = scan_tiling<Tile, problem_type>::size;
   if (out.empty()) return;
   require_scan_fits<Tile, problem_type>(call);
 

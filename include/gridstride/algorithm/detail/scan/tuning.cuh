@@ -5,9 +5,19 @@
 #include <gridstride/device/detail/fragment.cuh>
 #include <gridstride/device/detail/warp_totals.cuh>
 
+#include <concepts>
 #include <cstddef>
+#include <type_traits>
 
 namespace gridstride::detail {
+
+/// What a tile holds in shared memory: the elements as they are, if their type does not change and
+/// is no larger than the accumulator.
+template <class Acc, class In, class Out>
+using scan_cell_t =
+    std::conditional_t<std::same_as<typename In::value_type, typename Out::value_type> &&
+                           sizeof(typename Out::value_type) <= sizeof(Acc),
+                       typename Out::value_type, Acc>;
 
 template <class Acc>
 struct scan_tuning {
@@ -16,10 +26,17 @@ struct scan_tuning {
 
   // 128 bytes for each thread. Large elements get one warp, so that the tile fits in shared memory.
   static constexpr int items = power_of_two_factor(32, static_cast<int>(128 / sizeof(Acc)));
-  using type = tile<sizeof(Acc) <= 128 ? 256 : 32, items>;
+  static constexpr int threads = sizeof(Acc) <= 128 ? 256 : 32;
+
+  // The same for a tile that holds `Cell`, where a thread has `MostItems` head flags.
+  template <class Cell, int MostItems>
+  using type = tile<threads, power_of_two_factor(MostItems, static_cast<int>(128 / sizeof(Cell)))>;
 
   // A block spends much of its life in the look-back, so an SM must hold many to keep memory busy.
-  static constexpr int resident_threads = sizeof(Acc) == 4 ? 1280 : 512;
+  template <int Items>
+  static constexpr int resident_threads = Items > 32         ? 1024
+                                          : sizeof(Acc) == 4 ? 1280
+                                                             : 512;
 
   // Tile statuses may take this much, which keeps a scan's scratch under 1 MiB.
   static constexpr std::size_t max_status_bytes = 768 << 10;
@@ -34,21 +51,40 @@ struct scan_tuning {
   // Loads in flight for each thread where they cannot be vectorized. Each one holds registers.
   static constexpr int scalar_loads = 8;
 
-  /// Scans across the contiguous dimension, such as down the columns of a row-major matrix.
-  struct strided {
+  /// Rows that one warp scans in its registers.
+  struct short_rows {
+    static constexpr bool fit = sizeof(Acc) <= 16;
     static constexpr int threads = 256;
+    static constexpr int vectors = 4;        // in flight for each thread
+    static constexpr int warp_bytes = 4080;  // two steps, even if the first vector is short
 
-    // Rows are split into chunks until about this many threads have work, to keep memory busy.
-    static constexpr index_t enough_threads = 1 << 16;
+    /// A warp takes longer over a long row than a look-back would, unless there are enough rows to
+    /// fill the GPU several times.
+    static constexpr bool suit(index_t rows, index_t cols, index_t element_bytes) {
+      const index_t bytes = cols * element_bytes;
+      return bytes <= warp_bytes || (bytes <= 32 << 10 && rows >= 4096);
+    }
+  };
 
-    // Each chunk costs a partial result, so none is shorter than this.
-    static constexpr index_t least_chunk = 32;
+  /// Scans down the columns of a row-major output.
+  struct columns {
+    // Larger elements are about a sector each, so they need no tile to coalesce.
+    static constexpr bool fit = sizeof(Acc) <= 16;
+    static constexpr int threads = 256;
+    static constexpr int blocks_per_sm = sizeof(Acc) <= 4 ? 4 : sizeof(Acc) <= 8 ? 3 : 2;
 
-    // A warp's accesses to fewer rows than this would cover sectors only in part, so such rows are
-    // staged in shared memory, if their elements are small enough to fit.
-    static constexpr index_t few_rows = 64;
-    static constexpr bool can_stage = sizeof(Acc) <= 16;
-    static constexpr int staging_loads = lesser(items, 16);
+    // From this many, a thread for each column keeps memory busy.
+    static constexpr index_t enough_cols = sizeof(Acc) <= 8 ? 1 << 15 : 1 << 14;
+
+    // A tile is tall, because each of its columns needs a status. Its rows are a cache line, or the
+    // matrix's own if those are short. Rows under `least_row_bytes` are not worth vectors.
+    static constexpr int run_bytes = 128;
+    static constexpr int strip_bytes = 128;
+    static constexpr int whole_row_bytes = 256;
+    static constexpr int least_row_bytes = 64;
+    static constexpr int max_cols = sizeof(Acc) <= 4 ? 128 : 32;
+
+    static constexpr std::size_t max_scratch_bytes = (1 << 20) - 1024;
   };
 
   /// `reduce_segments`.

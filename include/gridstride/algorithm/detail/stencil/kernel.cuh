@@ -1,166 +1,118 @@
-// A stencil's kernels. Every problem has three dimensions here; those that the caller's lacks come
-// first, and have a size of 1 and a radius of 0.
+// A stencil's kernels. A block takes a tile of a plane, and in three dimensions marches through the
+// planes with a ring of them in shared memory. Within a plane, a thread marches down some rows.
+// That loop is unrolled, so the compiler keeps in registers whatever its outputs read more than
+// once, and loads nothing that the function does not use.
 #pragma once
 
-#include <gridstride/algorithm/detail/stencil/boundary.cuh>
-#include <gridstride/algorithm/neighbors.cuh>
-#include <gridstride/arch/async_copy.cuh>
-#include <gridstride/core/callable.hpp>
-#include <gridstride/core/matrix.hpp>
+#include <gridstride/algorithm/detail/stencil/element_loader.cuh>
+#include <gridstride/algorithm/detail/stencil/vector_loader.cuh>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/device/shared_memory.cuh>
 #include <gridstride/runtime/detail/allocation.hpp>
 #include <gridstride/runtime/launch.cuh>
 
 #include <cstddef>
+#include <type_traits>
 
 namespace gridstride::detail {
 
-struct stencil_box {
-  [[nodiscard]] __host__ __device__ constexpr index_t size() const { return index_t{z} * y * x; }
-  [[nodiscard]] __host__ __device__ constexpr stencil_box with_halo(stencil_box r) const {
-    return {z + 2 * r.z, y + 2 * r.y, x + 2 * r.x};
-  }
+/// Computes `Across` outputs in each of the first `rows` of `Down` rows, from `(z, y, x)` on.
+template <int Down, int Across, int Pitch, int Plane, class Problem>
+__device__ __forceinline__ void compute_outputs(Problem& p, const typename Problem::input* center,
+                                                plane_ring ring, int rows, index_t z, index_t y,
+                                                index_t x) {
+  using U = typename Problem::output;
+  GRIDSTRIDE_UNROLL
+  for (int i = 0; i < Down; ++i) {
+    if (i >= rows) return;
+    slots<U, Across> results;
+    GRIDSTRIDE_UNROLL
+    for (int j = 0; j < Across; ++j)
+      results[j] = p.compute(center + i * Pitch + j, Plane, Pitch, ring, z, y + i, x + j);
 
-  int z;
-  int y;
-  int x;
-};
-
-struct stencil_tuning {
-  static constexpr int threads = 256;
-
-  // At `wanted_bytes`, four tiles fit on an H100's SM. A tile that cannot shrink so far may take
-  // `most_bytes`, which every supported GPU has.
-  static constexpr index_t wanted_bytes = 48 << 10;
-  static constexpr index_t most_bytes = 64 << 10;
-
-  /// Rows are long enough to coalesce, and the halos that tiles share come from L2.
-  static constexpr stencil_box tile(int rank, stencil_box radius, index_t element_bytes) {
-    stencil_box t = rank == 1   ? stencil_box{1, 1, 4096}
-                    : rank == 2 ? stencil_box{1, 64, 64}
-                                : stencil_box{8, 16, 64};
-    while (t.with_halo(radius).size() * element_bytes > wanted_bytes && t.size() > threads) {
-      const bool is_tall = t.y * t.x > threads && t.y >= 2 * t.z;
-      if (t.x > warp_size && t.x >= 4 * t.y) t.x /= 2;
-      else if (is_tall || t.z == 1) t.y /= 2;
-      else t.z /= 2;
+    if constexpr (Across > 1 && has_contiguous_rows<typename Problem::output_view>) {
+      U* const to = &p.element(p.out, z, y + i, x);
+      if (arch::is_aligned(to, access_bytes<U, Across>)) {
+        store_vector<Across, arch::space::inferred>(to, results.items);
+        continue;
+      }
     }
-    return t;
-  }
-};
-
-/// `Swapped` is for column-major matrices, whose two dimensions are in the other order here.
-template <int Radius, int Rank, bool Swapped, class In, class Out, class F>
-struct stencil_problem {
-  using input = typename In::value_type;
-  static constexpr int rank = Rank;
-  __host__ __device__ static constexpr stencil_box radius() {
-    return {Rank >= 3 ? Radius : 0, Rank >= 2 ? Radius : 0, Radius};
-  }
-
-  template <class View>
-  __device__ __forceinline__ decltype(auto) element(const View& view, index_t z, index_t y,
-                                                    index_t x) const {
-    if constexpr (matrix<View>) return view(y, x);
-    else return view[z * (shape[1] * shape[2]) + (y * shape[2] + x)];
-  }
-
-  /// Whether an output lies at `i` along `dimension`, where the radius is `r`.
-  [[nodiscard]] __device__ __forceinline__ bool is_output(index_t i, int dimension, int r) const {
-    const int margin = edges.rule == boundary::rule::skip ? r : 0;
-    return i >= margin && i < shape[dimension] - margin;
-  }
-
-  __device__ __forceinline__ void write(const input* center, index_t z_stride, index_t y_stride,
-                                        index_t z, index_t y, index_t x) {
-    const neighbors<input, Rank> at(center, z_stride, Swapped ? 1 : y_stride,
-                                    Swapped ? y_stride : 1);
-    const auto result = [&] {
-      if constexpr (requires { f(at); }) return f(at);
-      else if constexpr (Rank == 1) return call(f, at, x);
-      else if constexpr (Rank == 2) return call(f, at, Swapped ? x : y, Swapped ? y : x);
-      else return call(f, at, z, y, x);
-    };
-    element(out, z, y, x) = convert<typename Out::value_type>(result());
-  }
-
-  In in;
-  Out out;
-  extents<3> shape;
-  any_boundary<input> edges;
-  F f;
-};
-
-/// Starts copying an element into shared memory, with `cp.async` if its size allows.
-template <class Problem, class T>
-__device__ __forceinline__ void stage_element(const Problem& p, T* to, index_t z, index_t y,
-                                              index_t x, bool is_fill) {
-  if constexpr (stored_view<decltype(p.in)> && sizeof(T) == alignof(T) && sizeof(T) >= 4 &&
-                sizeof(T) <= 16) {
-    arch::copy_async<sizeof(T)>(to, &p.element(p.in, z, y, x), !is_fill);
-    if (is_fill) *to = p.edges.fill;
-  } else {
-    *to = is_fill ? p.edges.fill : p.element(p.in, z, y, x);
+    GRIDSTRIDE_UNROLL
+    for (int j = 0; j < Across; ++j) p.element(p.out, z, y + i, x + j) = results[j];
   }
 }
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// A thread takes a (y, x) position and marches through the tile along z. The boundary rule is thus
-/// applied once for each position, and the compiler can keep the neighbours along z in registers.
-template <int Depth, int Height, int Width, class Problem>
-__global__ void __launch_bounds__(stencil_tuning::threads)
-    stencil_kernel(Problem p, const extents<3> tiles) {
+template <int Lanes, int Across, int Down, int Repeats, class Problem>
+__global__ void __launch_bounds__(stencil_tuning::threads, stencil_tiling<Problem>::blocks_per_sm)
+    stencil_kernel(Problem p, const extents<3> tiles, const index_t depth) {
   using T = typename Problem::input;
-  constexpr stencil_box r = Problem::radius();
-  constexpr stencil_box staged = stencil_box{Depth, Height, Width}.with_halo(r);
-  constexpr int plane = staged.y * staged.x;
-  T* const shared = dynamic_shared<T>();
-  begin_kernel();
-  for (const auto [tile_z, tile_y, tile_x] : each_block(tiles)) {
-    const index_t z0 = tile_z * Depth;
-    const index_t y0 = tile_y * Height;
-    const index_t x0 = tile_x * Width;
-    const auto source = [&](index_t i, int dimension, int radius) {
-      return p.edges.source(lesser(i, p.shape[dimension] - 1 + radius), p.shape[dimension]);
-    };
-    const bool is_interior_in_z = z0 >= r.z && z0 + Depth + r.z <= p.shape[0];
+  using tiling = stencil_tiling<Problem>;
+  constexpr stencil_radius r = Problem::radius();
+  constexpr stencil_tile tile{Lanes, Across, Down, Repeats};
+  constexpr int pitch = tiling::pitch(tile);
+  constexpr int plane = tiling::plane(tile);
+  T* const ring = dynamic_shared<T>();
 
-    GRIDSTRIDE_UNROLL_BY(Depth == 1 ? 4 : 1)
-    for (int cell = thread_x(); cell < plane; cell += stencil_tuning::threads) {
-      const index_t y = Problem::rank < 2 ? 0 : source(y0 - r.y + cell / staged.x, 1, r.y);
-      const index_t x = source(x0 - r.x + cell % staged.x, 2, r.x);
-      if (Problem::rank < 3 || is_interior_in_z) {
-        GRIDSTRIDE_UNROLL
-        for (int k = 0; k < staged.z; ++k)
-          stage_element(p, shared + k * plane + cell, z0 - r.z + k, greater(y, 0), greater(x, 0),
-                        (y | x) < 0);
-      } else {
-        for (int k = 0; k < staged.z; ++k) {
-          const index_t z = source(z0 - r.z + k, 0, r.z);
-          stage_element(p, shared + k * plane + cell, greater(z, 0), greater(y, 0), greater(x, 0),
-                        (z | y | x) < 0);
+  const auto [tile_z, tile_y, tile_x] = this_block(tiles);
+  const index_t first_z = p.margin(r.z) + tile_z * depth;
+  const index_t last_z = lesser(first_z + depth, p.shape[0] - p.margin(r.z));
+  const index_t first_y = p.margin(r.y) + tile_y * tiling::rows(tile);
+  const index_t first_x = tile_x * tiling::cols(tile);
+  const std::conditional_t<(tiling::width > 1),
+                           vector_loader<Problem, tiling::rows(tile), tiling::cols(tile)>,
+                           element_loader<Problem, tiling::rows(tile), tiling::cols(tile)>>
+      loader(p, first_y, first_x);
+
+  const int row = thread_x() / Lanes * Down;
+  const auto rows = static_cast<int>(lesser(p.shape[1] - p.margin(r.y) - first_y - row, Down));
+  const auto compute_plane = [&](index_t z, int slot) {
+    const plane_ring wrap{slot, tiling::planes};
+    GRIDSTRIDE_UNROLL_BY(2)
+    for (int repeat = 0; repeat < Repeats; ++repeat) {
+      const int col = (repeat * Lanes + thread_x() % Lanes) * Across;
+      const T* const center = ring + slot * plane + (row + r.y) * pitch + tiling::halo_x + col;
+      const index_t x = first_x + col;
+      if (p.is_output(x, 2, r.x) && p.is_output(x + Across - 1, 2, r.x)) {
+        compute_outputs<Down, Across, pitch, plane>(p, center, wrap, rows, z, first_y + row, x);
+      } else if (Across > 1 && x < p.shape[2]) {
+        GRIDSTRIDE_UNROLL_BY(1)
+        for (int i = 0; i < rows * Across; ++i) {
+          if (p.is_output(x + i % Across, 2, r.x))
+            compute_outputs<1, 1, pitch, plane>(p, center + i / Across * pitch + i % Across, wrap,
+                                                1, z, first_y + row + i / Across, x + i % Across);
         }
       }
     }
+  };
+
+  begin_kernel();
+  if constexpr (Problem::rank < 3) {
+    loader.load(ring, 0);
     arch::commit_copies();
     arch::wait_copies<0>();
     __syncthreads();
-
-    GRIDSTRIDE_UNROLL_BY(Depth == 1 ? 4 : 1)
-    for (int cell = thread_x(); cell < Height * Width; cell += stencil_tuning::threads) {
-      const int row = cell / Width;
-      const int col = cell % Width;
-      if (!p.is_output(y0 + row, 1, r.y) || !p.is_output(x0 + col, 2, r.x)) continue;
-      const T* const column = shared + (r.z * staged.y + r.y + row) * staged.x + r.x + col;
-      GRIDSTRIDE_UNROLL
-      for (int k = 0; k < Depth; ++k) {
-        if (is_interior_in_z || p.is_output(z0 + k, 0, r.z))
-          p.write(column + k * plane, plane, staged.x, z0 + k, y0 + row, x0 + col);
+    compute_plane(0, 0);
+  } else {
+    // A step loads a plane into the slot that the step before has finished with, and meanwhile
+    // computes the plane that lies `lag` behind it. The first steps only load.
+    constexpr int lag = r.z + tiling::loading_planes;
+    constexpr int prefetched = stencil_tuning::prefetched_planes;
+    const auto planes = static_cast<int>(last_z - first_z);
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int step = -r.z, slot = 0; step < planes + lag; ++step) {
+      if (step >= lag) {
+        arch::wait_copies<tiling::loading_planes - 1>();
+        __syncthreads();
       }
+      if (step + prefetched < planes + r.z) loader.prefetch(first_z + step + prefetched);
+      if (step < planes + r.z) loader.load(ring + slot * plane, first_z + step);
+      arch::commit_copies();
+      if (step >= lag)
+        compute_plane(first_z + step - lag, slot - lag + (slot < lag ? tiling::planes : 0));
+      slot = slot + 1 == tiling::planes ? 0 : slot + 1;
     }
-    __syncthreads();
   }
 }
 
@@ -169,7 +121,7 @@ __global__ void __launch_bounds__(stencil_tuning::threads)
 template <class Problem>
 __global__ void padded_stencil_kernel(Problem p, typename Problem::input* const copy,
                                       const extents<3> padded, const bool first_pass) {
-  constexpr stencil_box r = Problem::radius();
+  constexpr stencil_radius r = Problem::radius();
   begin_kernel();
   for (const auto [k, j, i] : grid_stride(padded)) {
     auto* const here = copy + (k * padded[1] + j) * padded[2] + i;
@@ -180,25 +132,54 @@ __global__ void padded_stencil_kernel(Problem p, typename Problem::input* const 
       *here = (z | y | x) < 0 ? p.edges.fill : p.element(p.in, z, y, x);
     } else if (p.is_output(k - r.z, 0, r.z) && p.is_output(j - r.y, 1, r.y) &&
                p.is_output(i - r.x, 2, r.x)) {
-      p.write(here, padded[1] * padded[2], padded[2], k - r.z, j - r.y, i - r.x);
+      p.element(p.out, k - r.z, j - r.y, i - r.x) =
+          p.compute(here, padded[1] * padded[2], padded[2], {}, k - r.z, j - r.y, i - r.x);
     }
   }
+}
+
+template <int Lanes, int Across, int Down, int Repeats, class Problem>
+void run_tiled_stencil(const Problem& p, const exec& on) {
+  using tiling = stencil_tiling<Problem>;
+  using tuning = stencil_tuning;
+  constexpr stencil_radius r = Problem::radius();
+  constexpr stencil_tile tile{Lanes, Across, Down, Repeats};
+  const index_t planes = p.shape[0] - 2 * p.margin(r.z);
+  const index_t rows = p.shape[1] - 2 * p.margin(r.y);
+  if (planes <= 0 || rows <= 0) return;
+
+  const index_t down = ceil_div(rows, tiling::rows(tile));
+  const index_t across = ceil_div(p.shape[2], tiling::cols(tile));
+  const index_t sms = device_attribute(cudaDevAttrMultiProcessorCount);
+  const auto depth_for = [&](index_t blocks) {
+    return ceil_div(planes, ceil_div(blocks, down * across));
+  };
+  const index_t wanted = greater(depth_for(tuning::blocks_per_sm * sms),
+                                 lesser(depth_for(3 * sms), tuning::radii_in_march * r.z));
+  const index_t depth = lesser(wanted, 1 << 30);  // the kernel counts its steps in an int
+  const extents tiles{ceil_div(planes, depth), down, across};
+  enqueue_all("stencil", stencil_kernel<Lanes, Across, Down, Repeats, stub::arg<Problem>>,
+              tiles.size(), tuning::threads, bytes_of<std::byte>(tiling::bytes(tile)), on, p, tiles,
+              ceil_div(planes, tiles[0]));
 }
 
 template <class Problem>
 void run_stencil(const Problem& p, const exec& on) {
   using T = typename Problem::input;
+  using tiling = stencil_tiling<Problem>;
   using tuning = stencil_tuning;
-  constexpr stencil_box r = Problem::radius();
-  constexpr stencil_box t = tuning::tile(Problem::rank, r, sizeof(T));
-  constexpr std::size_t bytes = bytes_of<T>(t.with_halo(r).size());
+  constexpr stencil_radius r = Problem::radius();
+  constexpr stencil_tile wide = tiling::wide();
+  constexpr stencil_tile narrow = tiling::narrow();
   if (p.shape.size() == 0) return;
 
-  if constexpr (bytes <= tuning::most_bytes && alignof(T) <= arch::dynamic_shared_alignment) {
-    const extents tiles{ceil_div(p.shape[0], t.z), ceil_div(p.shape[1], t.y),
-                        ceil_div(p.shape[2], t.x)};
-    enqueue("stencil", stencil_kernel<t.z, t.y, t.x, stub::arg<Problem>>, tiles.size(),
-            tuning::threads, bytes, on, p, tiles);
+  if constexpr (tiling::bytes(wide) <= tuning::most_bytes &&
+                alignof(T) <= arch::dynamic_shared_alignment) {
+    if constexpr (narrow.lanes < wide.lanes && tiling::bytes(narrow) <= tuning::most_bytes) {
+      if (p.shape[2] <= tiling::cols(wide) * tuning::narrow_eighths / 8)
+        return run_tiled_stencil<narrow.lanes, narrow.across, narrow.down, narrow.repeats>(p, on);
+    }
+    run_tiled_stencil<wide.lanes, wide.across, wide.down, wide.repeats>(p, on);
   } else {
     const extents padded{p.shape[0] + 2 * r.z, p.shape[1] + 2 * r.y, p.shape[2] + 2 * r.x};
     const allocation copy = scratch(bytes_of<T>(checked_size<T>("stencil", padded.size())), on);

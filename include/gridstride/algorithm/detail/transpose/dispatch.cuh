@@ -47,14 +47,15 @@ void run_transpose(const char* call, row_major_batch<const T> in, row_major_batc
                    const exec& on) {
   if (out.empty()) return;
   if constexpr (std::same_as<Tile, default_tile> && permutable<T>) {
-    if (!fills_square_tiles<T>(in.shape())) {
+    constexpr bool is_narrow = sizeof(T) <= 2;
+    if (!fills_square_tiles<T>(in.shape()) ||
+        (is_narrow && !(has_whole_words(in) && has_whole_words(out))))
       return run_permuting(call, strided_copy<T>(tensor_of(in), tensor_of(out.transposed())), on);
-    }
-    if constexpr (sizeof(T) <= 2) {
-      if (has_whole_words(in) && has_whole_words(out)) return transpose_words(call, in, out, on);
-    }
+    if constexpr (is_narrow) transpose_words(call, in, out, on);
+    else run_transposing<Tile>(call, in, out, identity{}, on);
+  } else {
+    run_transposing<Tile>(call, in, out, identity{}, on);
   }
-  run_transposing<Tile>(call, in, out, identity{}, on);
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

@@ -38,7 +38,6 @@ struct transpose_tiling<T, tile<Rows, Cols>, Threads, Skew> {
   static_assert(!is_staged<T> || sizeof(storage) <= (227 << 10),
                 "gridstride: this transpose tile needs more shared memory than any GPU has");
 
-  /// Consecutive blocks follow a row of the output, so that their writes are adjacent.
   __host__ __device__ static extents<3> tiles(index_t batches, index_t in_rows, index_t in_cols) {
     return {batches, ceil_div(in_cols, Cols), ceil_div(in_rows + greater(Skew - 1, 0), Rows)};
   }
@@ -76,12 +75,13 @@ __device__ __forceinline__ void transpose_tile(typename Tiling::storage& t,
 
 template <class Tiling, class T, class U, class F>
 __global__ void __launch_bounds__(Tiling::threads)
-    transposing_kernel(row_major_batch<const T> in, row_major_batch<U> out, extents<3> tiles, F f) {
+    transposing_kernel(row_major_batch<const T> in, row_major_batch<U> out, extents<3> tiles,
+                       bool follows_input, F f) {
   auto& t = *static_cast<typename Tiling::storage*>(arch::dynamic_shared_memory());
   begin_kernel();
-  for (const auto [batch, tile_col, tile_row] : each_block(tiles)) {
-    const index_t r0 = tile_row * Tiling::rows;
-    const index_t c0 = tile_col * Tiling::cols;
+  for (const auto [batch, slow, fast] : each_block(tiles)) {
+    const index_t r0 = (follows_input ? slow : fast) * Tiling::rows;
+    const index_t c0 = (follows_input ? fast : slow) * Tiling::cols;
     if (contains(in, r0 - Tiling::skew, c0, Tiling::rows + Tiling::skew, Tiling::cols)) {
       transpose_tile<Tiling, true>(t, in[batch], out[batch], r0, c0, f);
     } else {
@@ -102,9 +102,16 @@ __global__ void direct_transposing_kernel(row_major_batch<const T> in, row_major
 template <class Tiling, class T, class U, class F>
 void launch_transposing(const char* call, row_major_batch<const T> in, row_major_batch<U> out,
                         const F& f, const exec& on) {
-  const extents<3> tiles = Tiling::tiles(out.count(), in.rows(), in.cols());
+  // Consecutive blocks follow a row of the output, so that their writes are adjacent. But if that
+  // is long, the sectors that neighbours in the input share would leave L2 before their second use.
+  extents<3> tiles = Tiling::tiles(out.count(), in.rows(), in.cols());
+  const bool follows_input =
+      tiles[2] > greater(tiles[1], transpose_tuning<T>::cached_tiles) &&
+      bytes_of<T>(in.first().ld()) % (2 * transpose_tuning<T>::sector_bytes) != 0;
+  if (follows_input) tiles = {tiles[0], tiles[2], tiles[1]};
   enqueue(call, transposing_kernel<stub::arg<Tiling>, stub::arg<T>, stub::arg<U>, stub::arg<F>>,
-          tiles.size(), Tiling::threads, sizeof(typename Tiling::storage), on, in, out, tiles, f);
+          tiles.size(), Tiling::threads, sizeof(typename Tiling::storage), on, in, out, tiles,
+          follows_input, f);
 }
 
 /// Sets `out(c, r) = f(in(r, c))`, for views that have been checked.

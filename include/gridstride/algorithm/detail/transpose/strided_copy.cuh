@@ -26,6 +26,7 @@ struct strided_copy {
         out.strides[rank++] = to.strides[axis];
       }
     }
+    for (int axis = rank; axis < max_axes; ++axis) in.sizes[axis] = out.sizes[axis] = 1;
   }
 
   strided_tensor<const T, max_axes> in;

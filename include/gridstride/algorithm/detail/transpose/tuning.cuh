@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/core/tile.hpp>
+#include <gridstride/device/detail/vector.cuh>
 
 #include <cstddef>
 
@@ -18,6 +19,9 @@ struct transpose_tuning {
   // the shape of the matrix.
   static constexpr double least_fill = 0.7;
 
+  // What a tile has loaded is still in L2 this many tiles later.
+  static constexpr int cached_tiles = 256;
+
   // An element this large is a coalesced access by itself, and needs no shared memory.
   static constexpr bool direct = sizeof(T) > 256;
 
@@ -33,6 +37,41 @@ struct transpose_tuning {
   // squares. It is longer along the output's rows, since short writes cost more than short reads.
   static constexpr int squares_down = 64;
   static constexpr int squares_across = 32;
+};
+
+template <class T>
+struct permute_tuning {
+  static constexpr int width = sizeof(T) == alignof(T) ? vector_width<16, T> : 1;
+  static constexpr int threads = 256;
+
+  // The cells of a tile: up to 16 KiB, as for a transpose, or 12 KiB of bytes, whose places take
+  // the most registers. Each vector that a thread loads or stores holds registers for its offset,
+  // so there are at most 16.
+  static constexpr int capacity =
+      greater(lesser(static_cast<int>(((sizeof(T) == 1 ? 12 : 16) << 10) / sizeof(T)),
+                     16 * width * threads),
+              1);
+  static constexpr int loads = ceil_div(capacity, width* threads);
+  static constexpr int stores = width > 1 ? loads + 1 : loads;
+
+  // Blocks for each SM, as the registers allow.
+  static constexpr int resident(std::size_t offset_bytes) { return offset_bytes > 4 ? 1 : 2; }
+
+  // The grid is this many times what the GPU holds, which evens out the SMs' work.
+  static constexpr int waves = 2;
+
+  // Tiles are tried whose runs of the input have these lengths in bytes, and several between.
+  static constexpr int shortest_read = 64;
+  static constexpr int longest_read = 512;
+
+  // They are compared by these overheads, in bytes that could be copied meanwhile: of a tile, and
+  // of each run that it reads or writes.
+  static constexpr int tile_cost = 4096;
+  static constexpr int read_cost = 24;
+  static constexpr int write_cost = 64;
+
+  // Tiles overlap by at most this fraction.
+  static constexpr int overlap_ratio = 5;
 };
 
 }  // namespace gridstride::detail

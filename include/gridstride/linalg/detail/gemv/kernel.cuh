@@ -118,7 +118,8 @@ class gemv_thread {
   /// The matrix is streamed, or it would push the vectors and partial sums out of the caches.
   template <int Width, arch::space Space = arch::space::global>
   __device__ __forceinline__ static void load(T* to, const T* from) {
-    if constexpr (Width == 1) *to = *from;
+    if constexpr (Width == 1 && (Space != arch::space::streamed || alignof(T) < access_bytes<T, 1>))
+      *to = *from;
     else load_vector<Width, Space>(to, from);
   }
 

@@ -1,0 +1,80 @@
+// A stencil's arguments. Every problem has three dimensions here; those that the caller's lacks
+// come first, and have a size of 1 and a radius of 0.
+#pragma once
+
+#include <gridstride/algorithm/detail/stencil/boundary.cuh>
+#include <gridstride/algorithm/neighbors.cuh>
+#include <gridstride/core/callable.hpp>
+#include <gridstride/core/detail/strided_tensor.hpp>
+#include <gridstride/core/matrix.hpp>
+
+namespace gridstride::detail {
+
+struct stencil_radius {
+  int z;
+  int y;
+  int x;
+};
+
+template <class View>
+concept has_contiguous_rows = is_span<View> || is_row_major_view<View>;
+
+/// `Swapped` is for column-major matrices, whose two dimensions are in the other order here.
+template <int Radius, int Rank, bool Swapped, class In, class Out, class F>
+struct stencil_problem {
+  using input = typename In::value_type;
+  using output = typename Out::value_type;
+  using input_view = In;
+  using output_view = Out;
+  static constexpr int rank = Rank;
+  __host__ __device__ static constexpr stencil_radius radius() {
+    return {Rank >= 3 ? Radius : 0, Rank >= 2 ? Radius : 0, Radius};
+  }
+
+  template <class View>
+  __device__ __forceinline__ decltype(auto) element(const View& view, index_t z, index_t y,
+                                                    index_t x) const {
+    if constexpr (matrix<View>) return view(y, x);
+    else return view[z * (shape[1] * shape[2]) + (y * shape[2] + x)];
+  }
+
+  /// For an input with contiguous rows: the distance between them, and its memory from plane `z`
+  /// on.
+  [[nodiscard]] __device__ __forceinline__ index_t input_ld() const {
+    if constexpr (matrix<In>) return in.ld();
+    else return shape[2];
+  }
+
+  [[nodiscard]] __device__ __forceinline__ span<const input> input_from(index_t z) const {
+    const input* const first = arch::computed_once(in.data() + z * (shape[1] * shape[2]));
+    return {first, in.data() + tensor_of(in).reach() - first};
+  }
+
+  /// How far from each edge the outputs start, along a dimension whose radius is `r`.
+  [[nodiscard]] __host__ __device__ int margin(int r) const {
+    return edges.rule == boundary::rule::skip ? r : 0;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool is_output(index_t i, int dimension, int r) const {
+    return i >= margin(r) && i < shape[dimension] - margin(r);
+  }
+
+  __device__ __forceinline__ output compute(const input* center, index_t z_stride, index_t y_stride,
+                                            plane_ring ring, index_t z, index_t y, index_t x) {
+    const neighbors<input, Rank> at(center, z_stride, Swapped ? 1 : y_stride,
+                                    Swapped ? y_stride : 1, ring);
+    if constexpr (requires { f(at); }) return convert<output>(f(at));
+    else if constexpr (Rank == 1) return convert<output>(call(f, at, x));
+    else if constexpr (Rank == 2)
+      return convert<output>(call(f, at, Swapped ? x : y, Swapped ? y : x));
+    else return convert<output>(call(f, at, z, y, x));
+  }
+
+  In in;
+  Out out;
+  extents<3> shape;
+  any_boundary<input> edges;
+  F f;
+};
+
+}  // namespace gridstride::detail

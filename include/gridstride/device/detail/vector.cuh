@@ -1,0 +1,146 @@
+// Vectors: the consecutive elements that one load or store moves, wherever they start.
+#pragma once
+
+#include <gridstride/arch/memory.cuh>
+#include <gridstride/core/element.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace gridstride::detail {
+
+inline constexpr std::size_t widest_access = 16;
+
+/// The largest power of two that divides `n`, up to `most`.
+template <class N>
+__host__ __device__ constexpr N power_of_two_factor(N n, std::type_identity_t<N> most) {
+  N factor = 1;
+  while (factor * 2 <= most && n % (factor * 2) == 0) factor *= 2;
+  return factor;
+}
+
+/// How many consecutive elements make a vector, so that the largest of `Ts` fills the widest access
+/// and a thread's `Items` are whole vectors.
+template <int Items, class... Ts>
+inline constexpr int vector_width = [] {
+  std::size_t largest = 1;
+  ((largest = greater(largest, sizeof(Ts))), ...);
+  return power_of_two_factor(Items, static_cast<int>(widest_access / largest));
+}();
+
+/// The size of the accesses that move a vector of `Width` elements.
+template <class T, int Width>
+inline constexpr std::size_t access_bytes = power_of_two_factor(bytes_of<T>(Width), widest_access);
+
+/// Whether several elements make one access of whole words, which can then be shifted into place.
+template <class T, int Width>
+inline constexpr bool is_word_vector =
+    Width > 1 && bytes_of<T>(Width) >= 4 && bytes_of<T>(Width) == access_bytes<T, Width>;
+
+/// The bytes by which `address` lies past a multiple of `alignment`.
+__host__ __device__ inline int misalignment(const void* address, std::size_t alignment) {
+  return static_cast<int>(reinterpret_cast<std::uintptr_t>(address) % alignment);
+}
+
+/// Moves `Width` elements from memory, where they are aligned to `access_bytes`, to variables.
+template <int Width, arch::space Space = arch::space::global, class T>
+__device__ __forceinline__ void load_vector(T* to, const T* from) {
+  constexpr std::size_t bytes = access_bytes<T, Width>;
+  GRIDSTRIDE_UNROLL
+  for (std::size_t at = 0; at < bytes_of<T>(Width); at += bytes) {
+    arch::load<Space, bytes>(reinterpret_cast<std::byte*>(to) + at,
+                             reinterpret_cast<const std::byte*>(from) + at);
+  }
+}
+
+template <int Width, arch::space Space = arch::space::global, class T>
+__device__ __forceinline__ void store_vector(T* to, const T* from) {
+  constexpr std::size_t bytes = access_bytes<T, Width>;
+  GRIDSTRIDE_UNROLL
+  for (std::size_t at = 0; at < bytes_of<T>(Width); at += bytes) {
+    arch::store<Space, bytes>(reinterpret_cast<std::byte*>(to) + at,
+                              reinterpret_cast<const std::byte*>(from) + at);
+  }
+}
+
+/// Element `i` of those that are packed in `words`.
+template <class T>
+__device__ __forceinline__ T unpack(const std::uint32_t* words, int i) {
+  constexpr int size = sizeof(T);
+  if constexpr (size >= 4) {
+    return from_bytes<T>(words + i * size / 4);
+  } else {
+    const auto bits = static_cast<arch::word<sizeof(T)>>(words[i * size / 4] >> i * size % 4 * 8);
+    return from_bytes<T>(&bits);
+  }
+}
+
+/// Loads a vector that starts anywhere. It reads the one or two aligned vectors that hold it, and
+/// funnel-shifts them together. Neighbouring threads share an aligned vector, so L1 serves the
+/// second load, and DRAM sees each byte once.
+///
+/// Loading and shifting are separate steps, so that a thread can have several loads in flight.
+template <class T, int Width>
+  requires is_word_vector<T, Width>
+class unaligned_load {
+  static constexpr std::size_t bytes = bytes_of<T>(Width);
+  static constexpr int size = bytes;
+  static constexpr int words = size / 4;
+
+ public:
+  /// The end of the last aligned vector before `end`. Elements past it must not be given to
+  /// `start`: that would be harmless, but compute-sanitizer would report it.
+  __device__ __forceinline__ static const T* limit(const T* end) {
+    return reinterpret_cast<const T*>(rounded_down(end));
+  }
+
+  /// Starts loading `count` elements, which is at least one. The rest of the vector is undefined.
+  __device__ __forceinline__ void start(const T* from, int count) {
+    shift_ = misalignment(from, bytes);
+    const std::byte* const aligned = rounded_down(from);
+    const int last = shift_ + count * static_cast<int>(sizeof(T));
+    arch::load_part<bytes>(words_, aligned, shift_, lesser(last, size));
+    if (last > size) arch::load_part<bytes>(words_ + words, aligned + size, 0, last - size);
+  }
+
+  /// Instead of `start`, `Width` calls of this give the elements one by one.
+  __device__ __forceinline__ void push_back(T element) {
+    constexpr int moved = greater(static_cast<int>(sizeof(T)) / 4, 1);
+    memcpy(words_ + words, static_cast<const void*>(&element), sizeof(T));
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < words; ++i) {
+      words_[i] = sizeof(T) < 4 ? __funnelshift_r(words_[i], words_[i + 1], 8 * sizeof(T))
+                                : words_[i + moved];
+    }
+  }
+
+  __device__ __forceinline__ void finish(void* to) {
+    // Registers have no run-time index, so whole words move by a select for each bit of the shift.
+    GRIDSTRIDE_UNROLL
+    for (int by = words / 2; by > 0; by /= 2) {
+      if (4 * by < static_cast<int>(alignof(T))) break;
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < words + by; ++i)
+        words_[i] = (shift_ & 4 * by) != 0 ? words_[i + by] : words_[i];
+    }
+    if constexpr (alignof(T) < 4) {
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < words; ++i)
+        words_[i] = __funnelshift_r(words_[i], words_[i + 1], 8 * static_cast<unsigned>(shift_));
+    }
+    memcpy(to, words_, bytes);
+  }
+
+ private:
+  __device__ __forceinline__ static const std::byte* rounded_down(const T* address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): one instruction, where a subtraction takes four
+    return reinterpret_cast<const std::byte*>(reinterpret_cast<std::uintptr_t>(address) &
+                                              ~(bytes - 1));
+  }
+
+  std::uint32_t words_[2 * bytes / 4] = {};
+  int shift_ = 0;
+};
+
+}  // namespace gridstride::detail

@@ -1,0 +1,81 @@
+// A little device memory that belongs to a graph. Nodes that allocated and zeroed it on every
+// launch would take longer than a short kernel does.
+#pragma once
+
+#include <gridstride/runtime/detail/device_pools.hpp>
+#include <gridstride/runtime/detail/shared_stream.hpp>
+#include <gridstride/runtime/exec.hpp>
+
+#include <cstddef>
+
+namespace gridstride::detail {
+
+class graph_memory {
+ public:
+  /// Whether work on `on` can take such memory.
+  static bool serves(const exec& on) {
+    return !on.names_resource() && is_capturing(on.stream()) &&
+           device_attribute(cudaDevAttrMemoryPoolsSupported) != 0;
+  }
+
+  /// Memory that lasts as long as the graph that `on` is recording, and all its copies. The first
+  /// `zeroed` of its `bytes` are zero when the graph first runs.
+  static void* allocate(std::size_t bytes, std::size_t zeroed, const exec& on) {
+    const relaxed_capture_mode permit;
+    const shared_stream owned = shared_stream::create(high_priority{}.priority);
+    cudaStream_t aside = owned.get();
+    device_pools::free_retired(aside);
+    void* const memory = device_pools::allocate(bytes, aside);
+    cudaError_t status = zeroed == 0 ? cudaSuccess : cudaMemsetAsync(memory, 0, zeroed, aside);
+    if (status == cudaSuccess) status = cudaStreamSynchronize(aside);
+    if (status != cudaSuccess) device_pools::deallocate(memory, aside);
+    check_in(status, "graph capture", ", preparing its scratch");
+    give_to_graph(memory, explicit_stream(on.stream()));
+    return memory;
+  }
+
+  /// Scratch for work on `on`, or null if that must come from its resource.
+  static void* try_scratch(std::size_t bytes, const exec& on) {
+    try {
+      return bytes != 0 && bytes <= most_scratch_bytes && serves(on) ? allocate(bytes, 0, on)
+                                                                     : nullptr;
+    } catch (const out_of_memory&) {
+      return nullptr;
+    }
+  }
+
+ private:
+  // Each call keeps its own, so larger scratch takes nodes, which share their memory.
+  static constexpr std::size_t most_scratch_bytes = 64 << 10;
+
+  static void give_to_graph(void* memory, cudaStream_t captured) {
+#ifdef GRIDSTRIDE_EMULATE
+    emulator::give_to_graph(memory, captured);
+#else
+    // CUDA calls the destructor once the last launch has ended.
+    using block = device_pools::retired;
+    const auto destructor = [](void* object) {
+      device_pools::retire(*static_cast<block*>(object));
+      delete static_cast<block*>(object);
+    };
+    cudaUserObject_t owner = nullptr;
+    auto* const object = new block{memory, current_device()};
+    cudaError_t status =
+        cudaUserObjectCreate(&owner, object, destructor, 1, cudaUserObjectNoDestructorSync);
+    if (status != cudaSuccess) destructor(object);
+    check_in(status, "cudaUserObjectCreate");
+
+    cudaStreamCaptureStatus capture{};
+    cudaGraph_t graph = nullptr;
+    status = cudaStreamGetCaptureInfo(captured, &capture, nullptr, &graph);
+    if (status == cudaSuccess && capture != cudaStreamCaptureStatusActive)
+      status = cudaErrorStreamCaptureInvalidated;
+    if (status == cudaSuccess)
+      status = cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove);
+    if (status != cudaSuccess) discard(cudaUserObjectRelease(owner));
+    check_in(status, "cudaGraphRetainUserObject");
+#endif
+  }
+};
+
+}  // namespace gridstride::detail
