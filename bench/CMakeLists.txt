@@ -24,5 +24,7 @@ if(CMAKE_CUDA_FLAGS MATCHES syntax-only) # then most of the time goes on the hea
 endif()
 add_executable(gridstride_bench ${cases} peers.cu main.cu)
 gridstride_develop(gridstride_bench)
+set(GRIDSTRIDE_BENCH_CCCL "" CACHE PATH "The folder that holds a newer cub/ and thrust/, for the benchmark's peers")
+set_source_files_properties(peers.cu PROPERTIES INCLUDE_DIRECTORIES "${GRIDSTRIDE_BENCH_CCCL}")
 target_link_libraries(gridstride_bench PRIVATE gridstride_bench_portable CUDA::cublas CUDA::cublasLt)
 add_dependencies(gridstride_programs gridstride_bench)

@@ -1,32 +1,16 @@
 // Products whose shapes are drawn from a seed, so that no tuning can know them. Shapes are M, N, K.
+#include "shape_source.cuh"
 #include "sweep.hpp"
 
 #include <cuda_bf16.h>
 
-#include <cmath>
-
 namespace bench {
 namespace {
 
-class shape_source {
- public:
-  /// Each sweep has its own sequence.
-  explicit shape_source(int sweep) : next_(gs::index_t{sweep} << 24) {}
-
-  /// Log-uniform, and then rounded to a multiple of `step`.
-  int size(int least, int most, int step = 1) {
-    const double uniform = random_bits(options().seed, next_++) * 0x1p-32;
-    const double value = least * std::pow(1.0 * most / least, uniform);
-    return static_cast<int>(std::lround(value / step)) * step;
-  }
-
-  shape sides(int least, int most, int step = 1) {
-    return {size(least, most, step), size(least, most, step), size(least, most, step)};
-  }
-
- private:
-  gs::index_t next_;
-};
+shape sides(shape_source& source, int least, int most, int step = 1) {
+  return {source.size(least, most, step), source.size(least, most, step),
+          source.size(least, most, step)};
+}
 
 /// `draw(source, i)` gives shape `i`.
 template <class Draw>
@@ -48,13 +32,13 @@ subject any_type(int i) {
 
 timing aligned() {
   return sweep_of(1, sweep_peer::best_cublas, [](shape_source& source, int i) {
-    return sweep_shape{either_bf16(i), source.sides(64, 9000, 8)};
+    return sweep_shape{either_bf16(i), sides(source, 64, 9000, 8)};
   });
 }
 
 timing aligned_portable() {
   return sweep_of(1, sweep_peer::best_cublas, [](shape_source& source, int /*i*/) {
-    return sweep_shape{portable_subject(), source.sides(64, 9000, 8)};
+    return sweep_shape{portable_subject(), sides(source, 64, 9000, 8)};
   });
 }
 
@@ -76,21 +60,21 @@ timing models() {
 
 timing unaligned() {
   return sweep_of(3, sweep_peer::best_cublas, [](shape_source& source, int i) {
-    return sweep_shape{either_bf16(i), source.sides(20, 9000)};
+    return sweep_shape{either_bf16(i), sides(source, 20, 9000)};
   });
 }
 
 /// Two thirds of the shapes are aligned.
 timing wide_type(int number, const subject& of, int most) {
   return sweep_of(number, sweep_peer::best_cublas, [&](shape_source& source, int i) {
-    return sweep_shape{of, i % 3 == 2 ? source.sides(20, most) : source.sides(64, most, 8)};
+    return sweep_shape{of, i % 3 == 2 ? sides(source, 20, most) : sides(source, 64, most, 8)};
   });
 }
 
 /// The largest operand has 2^24 elements.
 timing small_batches() {
   return sweep_of(8, sweep_peer::copy, [](shape_source& source, int i) {
-    shape s = source.sides(2, 32);
+    shape s = sides(source, 2, 32);
     s.count = (1 << 24) / std::max({s.m * s.k, s.k * s.n, s.m * s.n});
     return sweep_shape{any_type(i), s};
   });
@@ -98,7 +82,7 @@ timing small_batches() {
 
 timing tall() {
   return sweep_of(9, sweep_peer::copy, [](shape_source& source, int i) {
-    shape s = source.sides(2, 32);
+    shape s = sides(source, 2, 32);
     (i % 2 == 0 ? s.m : s.k) = 1 << 20;
     return sweep_shape{any_type(i), s};
   });

@@ -29,6 +29,16 @@ peer_call with_scratch(Call call) {
   return [=]() mutable { gs::check(call(scratch->data(), bytes)); };
 }
 
+template <class Call>
+range_call with_scratch_for_ranges(Call call) {
+  std::size_t bytes = 0;
+  gs::check(call(nullptr, bytes, nullptr, nullptr));
+  const auto scratch = std::make_shared<gs::device_buffer<std::byte>>(bytes);
+  return [=](const float* in, float* out) mutable {
+    gs::check(call(scratch->data(), bytes, in, out));
+  };
+}
+
 template <class T>
 peer_call sum_of(const T* in, T* out, int n) {
   return with_scratch([=](void* scratch, std::size_t& bytes) {
@@ -65,6 +75,20 @@ peer_call cub_scan(const float* in, float* out, int n) {
   return with_scratch([=](void* scratch, std::size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(scratch, bytes, in, out, n);
   });
+}
+
+range_call cub_sum(int n, cudaStream_t stream) {
+  return with_scratch_for_ranges(
+      [=](void* scratch, std::size_t& bytes, const float* in, float* out) {
+        return cub::DeviceReduce::Sum(scratch, bytes, in, out, n, stream);
+      });
+}
+
+range_call cub_scan(int n, cudaStream_t stream) {
+  return with_scratch_for_ranges(
+      [=](void* scratch, std::size_t& bytes, const float* in, float* out) {
+        return cub::DeviceScan::InclusiveSum(scratch, bytes, in, out, n, stream);
+      });
 }
 
 peer_call cub_sort(const std::uint32_t* in, std::uint32_t* out, int n) {

@@ -21,6 +21,11 @@ peer_call cub_scan(const float* in, float* out, int n);
 peer_call cub_sort(const std::uint32_t* in, std::uint32_t* out, int n);
 peer_call cub_row_sums(const float* in, float* out, int rows, int cols);
 
+/// These take their input and output at each call.
+using range_call = std::function<void(const float*, float*)>;
+range_call cub_sum(int n, cudaStream_t stream);
+range_call cub_scan(int n, cudaStream_t stream);
+
 /// `y = alpha * x + y`, without waiting.
 peer_call thrust_axpy(float alpha, const float* x, float* y, gridstride::index_t n);
 

@@ -1,6 +1,7 @@
 #include "sweep.hpp"
 
 #include "best_cublas.hpp"
+#include "shape_source.cuh"
 
 #include <cuda_bf16.h>
 
@@ -110,7 +111,7 @@ class trial {
       replayed.peer = copy_time * calls;
       eager.peer = copy_time * eager_calls;
     }
-    const timing result{replayed.ours / calls, replayed.peer / calls};
+    timing result{replayed.ours / calls, replayed.peer / calls};
     std::fprintf(stderr, "  %.3f\t%.2f\t%.2f\t%.3f\t%s\t%s\n", result.ratio(), result.ours,
                  result.peer, eager.ratio(), name().c_str(), kernel.c_str());
     return result;
@@ -237,29 +238,19 @@ class trial {
   std::size_t next_copy_ = 0;
 };
 
-/// A copy whose size is not round is slower, which would flatter us, so one round copy stands for
-/// all.
-double measure_copy_speed() {
-  constexpr index_t moved = index_t{2} * 256 << 20;
-  return moved / against_copy([] {}, moved).peer;
-}
-
 }  // namespace
 
 timing sweep(const std::vector<sweep_shape>& shapes, sweep_peer peer) {
   const double copy_speed = peer == sweep_peer::copy ? measure_copy_speed() : 0;
   const gs::stream stream;
   arenas memory;
-  timing means{.ours = 1, .peer = 1, .worst_ratio = INFINITY};
+  std::vector<timing> all;
   for (const sweep_shape& next : shapes) {
     trial one(next, memory, stream);
-    const timing t = one.measure(copy_speed);
+    all.push_back(one.measure(copy_speed));
     if (options().plans) one.print_plans();
-    means.ours *= std::pow(t.ours, 1.0 / static_cast<double>(shapes.size()));
-    means.peer *= std::pow(t.peer, 1.0 / static_cast<double>(shapes.size()));
-    means.worst_ratio = std::min(means.worst_ratio, t.ratio());
   }
-  return means;
+  return summarize(all);
 }
 
 }  // namespace bench
