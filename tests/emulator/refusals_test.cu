@@ -8,6 +8,7 @@
 #include <string>
 
 #ifdef GRIDSTRIDE_EMULATE
+#include <gridstride/emulator/profile.hpp>
 
 namespace {
 
@@ -74,7 +75,7 @@ TEST_CASE("A capture must join the streams that it forks") {
       first.wait(point);
     });
   };
-  {
+  if (!gs::emulator::access_profile::is_available()) {  // the checker turns every refusal on
     const checking_all checks("");
     CHECK_NOTHROW(capture(false));
   }

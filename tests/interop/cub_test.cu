@@ -64,6 +64,7 @@ TEST_CASE("sort orders numbers in place or into another range, either way") {
     test::guarded_buffer keys(values, 1);
     test::guarded_buffer<std::uint8_t> out(n);
     gs::sort(keys, out);
+    gs::check(cudaDeviceSynchronize());
     gs::sort(keys, gs::descending{}, gs::stream());
     std::ranges::sort(values);
     CHECK_THAT(out, test::equals(values));
