@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/algorithm/detail/scan/tuning.cuh>
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/device/detail/staging.cuh>
 #include <gridstride/device/shared_memory.cuh>

@@ -56,9 +56,9 @@ __global__ void __launch_bounds__(stencil_tuning::threads, stencil_tiling<Proble
   T* const ring = dynamic_shared<T>();
 
   const auto [tile_z, tile_y, tile_x] = this_block(tiles);
-  const index_t first_z = p.margin(r.z) + tile_z * depth;
-  const index_t last_z = lesser(first_z + depth, p.shape[0] - p.margin(r.z));
-  const index_t first_y = p.margin(r.y) + tile_y * tiling::rows(tile);
+  const index_t first_z = p.margin(0, r.z) + tile_z * depth;
+  const index_t last_z = lesser(first_z + depth, p.shape[0] - p.margin(0, r.z));
+  const index_t first_y = p.margin(1, r.y) + tile_y * tiling::rows(tile);
   const index_t first_x = tile_x * tiling::cols(tile);
   const std::conditional_t<(tiling::width > 1),
                            vector_loader<Problem, tiling::rows(tile), tiling::cols(tile)>,
@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(stencil_tuning::threads, stencil_tiling<Proble
       loader(p, first_y, first_x);
 
   const int row = thread_x() / Lanes * Down;
-  const auto rows = static_cast<int>(lesser(p.shape[1] - p.margin(r.y) - first_y - row, Down));
+  const auto rows = static_cast<int>(lesser(p.shape[1] - p.margin(1, r.y) - first_y - row, Down));
   const auto compute_plane = [&](index_t z, int slot) {
     const plane_ring wrap{slot, tiling::planes};
     GRIDSTRIDE_UNROLL_BY(2)
@@ -144,8 +144,8 @@ void run_tiled_stencil(const Problem& p, const exec& on) {
   using tuning = stencil_tuning;
   constexpr stencil_radius r = Problem::radius();
   constexpr stencil_tile tile{Lanes, Across, Down, Repeats};
-  const index_t planes = p.shape[0] - 2 * p.margin(r.z);
-  const index_t rows = p.shape[1] - 2 * p.margin(r.y);
+  const index_t planes = p.shape[0] - 2 * p.margin(0, r.z);
+  const index_t rows = p.shape[1] - 2 * p.margin(1, r.y);
   if (planes <= 0 || rows <= 0) return;
 
   const index_t down = ceil_div(rows, tiling::rows(tile));

@@ -50,13 +50,14 @@ struct stencil_problem {
     return {first, in.data() + tensor_of(in).reach() - first};
   }
 
-  /// How far from each edge the outputs start, along a dimension whose radius is `r`.
-  [[nodiscard]] __host__ __device__ int margin(int r) const {
-    return edges.rule == boundary::rule::skip ? r : 0;
+  /// How far from each edge the outputs start, along `dimension`, where the radius is `r`.
+  [[nodiscard]] __host__ __device__ int margin(int dimension, int r) const {
+    return edges.rule == boundary::rule::skip || (skips_outer_layers && dimension == 3 - Rank) ? r
+                                                                                               : 0;
   }
 
   [[nodiscard]] __device__ __forceinline__ bool is_output(index_t i, int dimension, int r) const {
-    return i >= margin(r) && i < shape[dimension] - margin(r);
+    return i >= margin(dimension, r) && i < shape[dimension] - margin(dimension, r);
   }
 
   __device__ __forceinline__ output compute(const input* center, index_t z_stride, index_t y_stride,
@@ -75,6 +76,7 @@ struct stencil_problem {
   extents<3> shape;
   any_boundary<input> edges;
   F f;
+  bool skips_outer_layers = false;  // along the slowest dimension, whatever the rule
 };
 
 }  // namespace gridstride::detail

@@ -5,6 +5,7 @@
 #include <gridstride/algorithm/detail/transpose/strided_copy.cuh>
 #include <gridstride/algorithm/detail/transpose/tuning.cuh>
 #include <gridstride/core/detail/fast_divisor.hpp>
+#include <gridstride/core/detail/overlap.hpp>
 #include <gridstride/core/detail/small_divisor.hpp>
 
 #include <utility>

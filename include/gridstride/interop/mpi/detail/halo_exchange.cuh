@@ -85,16 +85,6 @@ struct in_whole_array {
   index_t shift;
 };
 
-/// A stencil that writes nothing within the radius of its first and last layers.
-template <int Radius, int Rank, class T, class Out, class F>
-struct layer_range_problem
-    : stencil_problem<Radius, Rank, false, span<const T>, shifted_output<Out>, in_whole_array<F>> {
-  [[nodiscard]] __device__ __forceinline__ bool is_output(index_t i, int dimension, int r) const {
-    if (dimension == 3 - Rank) return i >= r && i < this->shape[dimension] - r;
-    return layer_range_problem::stencil_problem::is_output(i, dimension, r);
-  }
-};
-
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <int Radius, int Rank, class T, class Out, class F>
@@ -129,13 +119,15 @@ void stencil_across_ranks(const mpi::communicator& comm, span<const T> in, const
   const auto compute = [&](layer_range part, span<const T> inputs) {
     const index_t first_input = part.first - Radius;
     const extents<3> size = with_layers(part.last - part.first + 2 * Radius);
-    run_stencil(
-        layer_range_problem<Radius, Rank, T, Out, F>{{inputs.subspan(0, size.size()),
-                                                      {out, (first_input - mine.first) * layer},
-                                                      size,
-                                                      edges,
-                                                      {f, first_input}}},
-        on);
+    using problem =
+        stencil_problem<Radius, Rank, false, span<const T>, shifted_output<Out>, in_whole_array<F>>;
+    run_stencil(problem{.in = inputs.subspan(0, size.size()),
+                        .out = {out, (first_input - mine.first) * layer},
+                        .shape = size,
+                        .edges = edges,
+                        .f = {f, first_input},
+                        .skips_outer_layers = true},
+                on);
     return inputs.subspan(size.size());
   };
 
