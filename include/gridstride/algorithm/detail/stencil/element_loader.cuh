@@ -7,8 +7,7 @@
 
 namespace gridstride::detail {
 
-/// A thread copies one column of the tile, to which the boundary rule is applied once for all
-/// planes. The threads then share the halo on either side.
+/// A thread copies down a column of the tile. The threads then share the halo on either side.
 template <class Problem, int Rows, int Cols>
 class element_loader {
   using T = typename Problem::input;
