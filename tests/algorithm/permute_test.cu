@@ -68,6 +68,26 @@ TEMPLATE_TEST_CASE("permute takes random shapes and orders up to rank 8", "[many
   }
 }
 
+TEST_CASE(
+    "Every layout of a tile of narrow elements that is tried against bank conflicts is right") {
+  const gs::extents shape{3, 257, 144};
+  const auto values = test::random_data(1).patterns<std::uint8_t>(shape.size());
+  auto expected = values;
+  for (index_t i = 0; i < shape.size(); ++i)
+    expected[test::at((i % 144 * 3 + i / 144 / 257) * 257 + i / 144 % 257)] = values[test::at(i)];
+  test::guarded_buffer in(values, 5);
+  for (int way = 0; way < 4; ++way) {
+    CAPTURE(way);
+    namespace detail = gs::detail;
+    test::guarded_buffer out(values, 3);
+    const auto copy =
+        detail::permutation_of("permute", in.span().data(), out.span().data(), shape, {2, 0, 1});
+    detail::launch_permuting("permute", copy, detail::permute_plan<std::uint8_t>::of(copy, way),
+                             {});
+    CHECK_THAT(out, test::same_bits(expected));
+  }
+}
+
 TEST_CASE("permute moves channels last and back, and takes empty arrays") {
   check_permute<float>({1, 1, 1, 1, 2, 64, 8, 16}, {0, 1, 2, 3, 4, 6, 7, 5});
   check_permute<float>({1, 1, 1, 1, 2, 50, 60, 3}, {0, 1, 2, 3, 4, 7, 5, 6});

@@ -73,6 +73,38 @@ TEST_CASE("Rows and columns fold in order at every width", "[many]") {
   }
 }
 
+TEST_CASE("Rows of a computed matrix fold in order, and read only their own elements", "[many]") {
+  for (const index_t cols : {1, 3, 4, 7, 8, 9, 31, 33, 130, 1025, 8193, 33001}) {
+    const index_t rows = 3000 / cols + 2;
+    CAPTURE(cols);
+    const auto maps = test::affine_maps(rows * cols);
+    std::vector<test::affine> composed(test::at(rows), maps[0]);
+    std::vector<std::uint32_t> sums(test::at(rows));
+    for (index_t i = 0; i < rows * cols; ++i) {
+      composed[test::at(i / cols)] = test::then{}(composed[test::at(i / cols)], maps[test::at(i)]);
+      sums[test::at(i / cols)] += static_cast<std::uint32_t>(i * i);
+    }
+
+    test::guarded_buffer in(maps);
+    const auto stored = gs::row_major(in.span(), rows, cols);
+    gs::device_buffer<test::affine> got_composed(rows);
+    gs::device_buffer<std::uint32_t> got_sums(rows);
+    gs::reduce_rows(gs::computed<test::affine>(rows, cols,
+                                               [=] __device__(index_t r, index_t c) {
+                                                 assert(r >= 0 && r < rows && c >= 0 && c < cols);
+                                                 return stored(r, c);
+                                               }),
+                    got_composed, maps[0], test::then{});
+    gs::reduce_rows(gs::computed<std::uint32_t>(rows, cols,
+                                                [=] __device__(index_t r, index_t c) {
+                                                  return (r * cols + c) * (r * cols + c);
+                                                }),
+                    got_sums, 0U, gs::plus{});
+    CHECK_THAT(got_composed, test::same_bits(composed));
+    CHECK(got_sums.to_host() == sums);
+  }
+}
+
 TEST_CASE("Columns of a computed matrix fold, and so do large elements") {
   gs::device_buffer<int> out(3);
   gs::reduce_cols(gs::computed<int>(1000, 3, [] __device__(index_t r, index_t c) { return r * c; }),
@@ -90,6 +122,14 @@ TEST_CASE("Columns of a computed matrix fold, and so do large elements") {
   gs::device_buffer<large> joined(2);
   gs::reduce_cols(gs::row_major(in, 70, 2), joined, records[9], test::join_records{});
   CHECK_THAT(joined, test::same_bits(expected));
+
+  const auto long_row = test::random_data(2).patterns<large>(700);
+  expected = {records[9]};
+  for (const large& next : long_row) expected[0] = test::join_records{}(expected[0], next);
+  const gs::device_buffer in_chunks(long_row);
+  gs::reduce_rows(gs::row_major(in_chunks, 1, 700), joined.span().subspan(0, 1), records[9],
+                  test::join_records{});
+  CHECK_THAT(gs::to_host(joined.span().subspan(0, 1)), test::same_bits(expected));
 }
 
 TEST_CASE("Row extremes match a loop on the host at every width") {

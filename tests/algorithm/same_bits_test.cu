@@ -62,14 +62,14 @@ TEST_CASE("Sums and scans have the same bits on every GPU and in the emulator") 
   CHECK(single.squares == 0x1.5caa66p+13F);
   CHECK(hash_of(single.scan) == 0xf6614ff6U);
   CHECK(hash_of(single.row_scans) == 0x14fae05dU);
-  CHECK(hash_of(single.row_sums) == 0xe381f000U);
+  CHECK(hash_of(single.row_sums) == 0x431f5861U);
 
   const results<double> wide;
   CHECK(wide.sum == 0x1.0e0c35784bfffp+7);
   CHECK(wide.squares == 0x1.5caa640646adep+13);
   CHECK(hash_of(wide.scan) == 0x416f9606U);
   CHECK(hash_of(wide.row_scans) == 0x522fd848U);
-  CHECK(hash_of(wide.row_sums) == 0x74878283U);
+  CHECK(hash_of(wide.row_sums) == 0x6399cbbcU);
 }
 
 TEMPLATE_TEST_CASE("Those sums and scans are close to ones in higher precision", "", float,

@@ -46,6 +46,29 @@ TEST_CASE("Rows and columns scan in order at every width", "[many]") {
   }
 }
 
+TEST_CASE("A column scan carries from epoch to epoch, in strips that overlap", "[many]") {
+  const by_rows shape{gs::emulated ? 1300 : 130000, 75, 2};
+  const auto maps = test::affine_maps(shape.size());
+  auto expected = maps;
+  for (index_t i = shape.cols; i < shape.rows * shape.cols; ++i) {
+    const auto [r, c] = std::pair(i / shape.cols, i % shape.cols);
+    expected[shape(r, c)] = test::then{}(expected[shape(r - 1, c)], maps[shape(r, c)]);
+  }
+  test::guarded_buffer in(maps);
+  for (const int epoch : {1, 2, 9}) {
+    CAPTURE(epoch);
+    test::guarded_buffer out(maps);
+    const auto from = shape.matrix(in);
+    const auto to = shape.matrix(out);
+    const gs::detail::column_tiling<test::affine, decltype(shape.matrix(in)),
+                                    decltype(shape.matrix(out))>
+        tiling(from, to);
+    REQUIRE(tiling.overlap > 0);
+    gs::detail::scan_column_tiles<test::affine>("scan", from, to, test::then{}, tiling, epoch, {});
+    CHECK_THAT(out, test::same_bits(expected));
+  }
+}
+
 TEST_CASE("Columns of a computed matrix scan into a wider type") {
   gs::device_buffer<int> out(600);
   const auto m =

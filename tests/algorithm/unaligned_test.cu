@@ -234,11 +234,11 @@ TEST_CASE("Row and column results have the same bits at every alignment and padd
   });
 }
 
-TEST_CASE("A column scan looks back over many tiles, and carries from launch to launch", "[many]") {
-  // With 16-byte elements, tiles are short and their statuses soon fill the scratch.
+TEST_CASE("A column scan looks back over many tiles, or marches down many strips", "[many]") {
+  // With 16-byte elements, tiles are short and strips are narrow.
   using element = test::record<std::uint32_t, 4>;
   for (const gs::extents shape :
-       {gs::extents{4000, 16}, gs::extents{gs::emulated ? 230 : 2000, 11000}}) {
+       {gs::extents{8000, 16}, gs::extents{gs::emulated ? 230 : 2000, 11000}}) {
     CAPTURE(shape[0], shape[1]);
     std::vector<element> values = test::random_data(1).patterns<element>(shape.size());
     gs::device_buffer memory(values);

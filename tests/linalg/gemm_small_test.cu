@@ -39,6 +39,19 @@ TEMPLATE_TEST_CASE("gemm takes batches of tiny matrices, and one long side", "[m
   test::check_mentions(kernels, {"small", "long_k"});
 }
 
+TEST_CASE("Small 16-bit products are right on the tensor cores and off them", "[many]") {
+  test::random_data random(12);
+  for (int trial = 0; trial < trials / 2; ++trial) {
+    test::gemm_case g = small_case(random);
+    g.configs = 2;
+    if (trial % 3 == 0) g.count = random.between(2, 9);
+    else (trial % 3 == 1 ? g.m : g.n) = random.between(33, 130);
+    test::check_mentions(test::check_gemm_in<__nv_bfloat16, __nv_bfloat16, gs::default_tile>(
+                             random.between(0, 7), g, gs::precision::ieee),
+                         {"small_mma"});
+  }
+}
+
 TEST_CASE("Slices of a long K share an instruction when the output is tiny", "[many]") {
   for (const index_t side : {2, 3, 4, 5, 8, 9}) {
     const test::gemm_case g{

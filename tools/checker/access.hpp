@@ -59,8 +59,8 @@ struct stamp {
 
 /// The latest read or write of a word, and an earlier one that it does not stand for.
 struct history {
-  stamp last;
-  stamp other;
+  stamp& last;
+  stamp& other;
 };
 
 /// The shadow of one word. It starts as zeros.
@@ -70,7 +70,7 @@ struct cell {
 };
 
 inline constexpr std::size_t word_bytes = 4;
-static_assert(sizeof(cell) == 8 * word_bytes);
+static_assert(sizeof(stamp) == 2 * word_bytes);
 
 /// Which bytes of the word at `word` lie in [first, end).
 inline unsigned bytes_within(std::uintptr_t word, std::uintptr_t first, std::uintptr_t end) {

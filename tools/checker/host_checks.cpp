@@ -21,9 +21,8 @@ template <class Visit>
 void for_each_word(const region& memory, const access& one, Visit visit) {
   const std::uintptr_t first = std::max(one.address, memory.first);
   const std::uintptr_t end = std::min(one.address + one.bytes, memory.end());
-  cell* shadow = memory.shadow_of(first);
   for (std::uintptr_t word = first - first % word_bytes; word < end; word += word_bytes)
-    visit(*shadow++, std::max(word, first), bytes_within(word, first, end));
+    visit(memory.shadow_of(word), std::max(word, first), bytes_within(word, first, end));
 }
 
 /// Calls `report`, which does not return, if `one` conflicts with an access that is not before
@@ -31,8 +30,8 @@ void for_each_word(const region& memory, const access& one, Visit visit) {
 template <class Report>
 void check_order(const region& memory, const access& one, const vantage& point, Report report) {
   instant last_ordered = 0;
-  for_each_word(memory, one, [&](const cell& shadow, std::uintptr_t address, unsigned bytes) {
-    const auto check = [&](const history& past, bool is_write) {
+  for_each_word(memory, one, [&](cell shadow, std::uintptr_t address, unsigned bytes) {
+    const auto check = [&](history past, bool is_write) {
       for (const stamp made : {past.last, past.other}) {
         if (made.time < point.floor || made.time == last_ordered || (made.bytes() & bytes) == 0)
           continue;
@@ -100,8 +99,8 @@ void check_work_access(const access& one) {
       });
     }
     const instant start = work.what->first;
-    for_each_word(memory, one, [&](cell& shadow, std::uintptr_t /*address*/, unsigned bytes) {
-      history& past = one.writes ? shadow.writes : shadow.reads;
+    for_each_word(memory, one, [&](cell shadow, std::uintptr_t /*address*/, unsigned bytes) {
+      const history past = one.writes ? shadow.writes : shadow.reads;
       if (past.last.time == start) bytes |= past.last.bytes();
       else if (past.last.time >= work.from.floor) past.other = past.last;
       past.last = {start, 0, 0, bytes, atomicity::none};

@@ -26,15 +26,17 @@ void* zeroed_memory(std::size_t bytes) {
 region::region(space type, std::uintptr_t start, std::size_t size, std::string description)
     : kind(type), first(start), bytes(size), name(std::move(description)) {
   if (kind == space::unchecked) return;
-  shadow_bytes_ = (bytes / word_bytes + 2) * sizeof(cell);  // either end may be part of a word
-  cells_ = static_cast<cell*>(zeroed_memory(shadow_bytes_));
-  if (cells_ == nullptr) fail("the host has no memory for the shadow of " + name);
+  // Either end may be part of a word, and the planes should not share sets of the cache.
+  constexpr std::size_t line_stamps = 8;
+  plane_size_ = (((bytes / word_bytes + 2) / line_stamps + 1) | 1) * line_stamps;
+  stamps_ = static_cast<stamp*>(zeroed_memory(shadow_bytes()));
+  if (stamps_ == nullptr) fail("the host has no memory for the shadow of " + name);
 }
 
 void region::drop_shadow() {
-  cell* const cells = std::exchange(cells_, nullptr);
-  if (shadow_bytes_ < least_mapped_bytes) std::free(cells);
-  else if (cells != nullptr) munmap(cells, shadow_bytes_);
+  stamp* const stamps = std::exchange(stamps_, nullptr);
+  if (shadow_bytes() < least_mapped_bytes) std::free(stamps);
+  else if (stamps != nullptr) munmap(stamps, shadow_bytes());
 }
 
 std::string region::describe(std::uintptr_t address) const {

@@ -33,10 +33,11 @@ class region {
     return kind == space::static_shared || kind == space::dynamic_shared;
   }
   /// Freed and unchecked memory have none.
-  [[nodiscard]] bool has_shadow() const { return cells_ != nullptr; }
+  [[nodiscard]] bool has_shadow() const { return stamps_ != nullptr; }
 
-  [[nodiscard]] cell* shadow_of(std::uintptr_t address) const {
-    return cells_ + (address / word_bytes - first / word_bytes);
+  [[nodiscard]] cell shadow_of(std::uintptr_t address) const {
+    stamp* const at = stamps_ + (address / word_bytes - first / word_bytes);
+    return {{at[0], at[plane_size_]}, {at[2 * plane_size_], at[3 * plane_size_]}};
   }
 
   void drop_shadow();
@@ -50,8 +51,12 @@ class region {
   std::string name;
 
  private:
-  cell* cells_ = nullptr;
-  std::size_t shadow_bytes_ = 0;
+  [[nodiscard]] std::size_t shadow_bytes() const { return 4 * plane_size_ * sizeof(stamp); }
+
+  // Each of a cell's four stamps lies in a plane of its own. Most memory never needs two of them,
+  // and pages that are never written cost nothing.
+  stamp* stamps_ = nullptr;
+  std::size_t plane_size_ = 0;
 };
 
 }  // namespace gridstride::detail::checker

@@ -132,7 +132,7 @@ resident_block::horizon resident_block::horizon_of(const region& memory) const {
 }
 
 /// Of the two stamps on record, keeps the one with which a later access is more likely to race.
-[[gnu::always_inline]] inline void resident_block::remember(history& past, stamp mine,
+[[gnu::always_inline]] inline void resident_block::remember(history past, stamp mine,
                                                             horizon times) const {
   const stamp last = std::exchange(past.last, mine);
   if (last.time < times.floor || (last.packed == mine.packed && last.time >= times.turn_start))
@@ -146,20 +146,27 @@ resident_block::horizon resident_block::horizon_of(const region& memory) const {
   if (past.other.time < times.floor || distance(last) >= distance(past.other)) past.other = last;
 }
 
-// Most accesses are to one whole word, with no rival since the floor.
+// Most accesses are to whole words, with no rival since the floor but the same thread.
 void resident_block::check_in(const region& memory, std::uint16_t site, const access& one) {
+  if ((one.address | one.bytes) % word_bytes != 0 || one.atomic != atomicity::none ||
+      profile_.is_on())
+    return check_words(memory, site, one);
   const horizon times = horizon_of(memory);
-  cell& shadow = *memory.shadow_of(one.address);
-  const auto is_old = [&](const history& past) {
-    return std::max(past.last.time, past.other.time) < times.floor;
+  const stamp mine(now, site, rank_, 15, atomicity::none);
+  const auto has_no_rival = [&](history past) {
+    return past.other.time < times.floor &&
+           (past.last.time < times.floor ||
+            (past.last.time >= times.turn_start && past.last.packed == mine.packed));
   };
-  const bool is_simple = one.bytes == word_bytes && one.address % word_bytes == 0 &&
-                         !profile_.is_on() && is_old(shadow.writes) &&
-                         (!one.writes || is_old(shadow.reads)) &&
-                         (!one.reads || shadow.writes.last.time >= times.birth);
-  if (is_simple)
-    remember(one.writes ? shadow.writes : shadow.reads, {now, site, rank_, 15, one.atomic}, times);
-  else check_words(memory, site, one);
+  const std::uintptr_t end = one.address + one.bytes;
+  for (std::uintptr_t word = one.address; word < end; word += word_bytes) {
+    const cell shadow = memory.shadow_of(word);
+    if (!has_no_rival(shadow.writes) ||
+        (one.writes ? !has_no_rival(shadow.reads) : shadow.writes.last.time < times.birth))
+      return check_words(memory, site, one);
+    if (one.writes) shadow.writes.last = mine;
+    else remember(shadow.reads, mine, times);
+  }
 }
 
 [[gnu::noinline]] void resident_block::check_words(const region& memory, std::uint16_t site,
@@ -167,25 +174,25 @@ void resident_block::check_in(const region& memory, std::uint16_t site, const ac
   const horizon times = horizon_of(memory);
   const std::uintptr_t end = one.address + one.bytes;
   bool was_written = false;
-  cell* shadow = memory.shadow_of(one.address);
   for (std::uintptr_t word = one.address - one.address % word_bytes; word < end;
-       word += word_bytes, ++shadow) {
+       word += word_bytes) {
+    const cell shadow = memory.shadow_of(word);
     const stamp mine(now, site, rank_, bytes_within(word, one.address, end), one.atomic);
     const auto check_against = [&](stamp earlier, bool was_write) {
       if (earlier.time < times.floor) return;
       if (earlier.time >= times.turn_start && earlier.rank() == rank_) return;
       check_past(memory, word, earlier, was_write, mine, one);
     };
-    was_written = was_written || shadow->writes.last.time >= times.birth;
-    if (!one.reads && shadow->writes.other.atomic() != atomicity::none)
-      forget_overwritten_atomic(memory, shadow->writes, mine);
-    check_against(shadow->writes.last, true);
-    check_against(shadow->writes.other, true);
+    was_written = was_written || shadow.writes.last.time >= times.birth;
+    if (!one.reads && shadow.writes.other.atomic() != atomicity::none)
+      forget_overwritten_atomic(memory, shadow.writes, mine);
+    check_against(shadow.writes.last, true);
+    check_against(shadow.writes.other, true);
     if (one.writes) {
-      check_against(shadow->reads.last, false);
-      check_against(shadow->reads.other, false);
+      check_against(shadow.reads.last, false);
+      check_against(shadow.reads.other, false);
     }
-    remember(one.writes ? shadow->writes : shadow->reads, mine, times);
+    remember(one.writes ? shadow.writes : shadow.reads, mine, times);
   }
   if (!was_written && one.reads) check_initialized(memory, one);
   if (profile_.is_on()) profile_.add(rank_, site, one, memory.kind);
@@ -199,7 +206,7 @@ std::uint32_t resident_block::block_of(const region& memory, stamp made) const {
 /// The atomic writes of a word are in one order, so a plain store that follows the last of them
 /// follows them all. That is how the thread that takes the last ticket resets the counter.
 [[gnu::noinline]] void resident_block::forget_overwritten_atomic(const region& memory,
-                                                                 history& writes, stamp mine) {
+                                                                 history writes, stamp mine) {
   const stamp last = writes.last;
   if (mine.atomic() != atomicity::none || last.atomic() == atomicity::none) return;
   if (writes.other.time < std::max(grid_.start, horizon_of(memory).floor)) return;

@@ -98,10 +98,10 @@ class resident_block {
   void check_words(const region& memory, std::uint16_t site, const access& one);
   /// The linear index of the block that left a stamp during this launch.
   [[nodiscard]] std::uint32_t block_of(const region& memory, stamp made) const;
-  void forget_overwritten_atomic(const region& memory, history& writes, stamp mine);
+  void forget_overwritten_atomic(const region& memory, history writes, stamp mine);
   void check_past(const region& memory, std::uintptr_t word, stamp earlier, bool was_write,
                   stamp mine, const access& one);
-  void remember(history& past, stamp mine, horizon times) const;
+  void remember(history past, stamp mine, horizon times) const;
   void check_initialized(const region& memory, const access& one) const;
   void check_rewrites();
   [[noreturn]] void fail_race(const region& memory, std::uintptr_t word, stamp earlier,

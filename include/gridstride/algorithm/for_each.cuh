@@ -20,12 +20,11 @@ void for_each_index(extents<Rank> shape, F f, const exec& on = {}) {
   if (n == 0) return;
   const index_t to_fill = detail::for_each_tuning::blocks_per_sm *
                           detail::device_attribute(cudaDevAttrMultiProcessorCount);
-  const index_t blocks =
-      detail::greater(detail::ceil_div(n, tiling::size),
-                      detail::lesser(detail::ceil_div(n, tiling::threads), to_fill));
+  const auto items = static_cast<int>(
+      detail::lesser(detail::ceil_div(n, to_fill * tiling::threads), tiling::items));
   detail::enqueue("for_each_index", detail::for_each_kernel<tiling, Rank, detail::stub::arg<F>>,
-                  blocks, tiling::threads, 0, on, shape, n >= 2 * blocks * tiling::threads ? 2 : 1,
-                  f);
+                  detail::ceil_div(n, items * tiling::threads), tiling::threads, 0, on, shape,
+                  items, f);
 }
 
 /// Calls `f(i)` once for each `i` in `[0, n)`. Throws `argument_error` if `n` is negative.

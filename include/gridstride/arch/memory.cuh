@@ -120,20 +120,14 @@ __device__ __forceinline__ void store(void* to, const void* from) {
 #endif
 }
 
-/// An ordinary store, to a place where other threads may store the same value. Whichever lands
-/// last, the result is the same, so ThreadSanitizer is not shown it.
-template <class T>
-__device__ __forceinline__ void store_agreed(T& to, const T& value) {
+/// While this lives, other threads may store the same values to the same places as this one.
+/// Whichever lands last, the result is the same, so ThreadSanitizer is not shown the stores.
+class agreed_stores {
 #ifdef GRIDSTRIDE_EMULATE
-  const T seen = value;
-  const emulator::unobserved benign;
-  const emulator::acting_as still(emulator::observer::actor::kernel);  // the checker allows it
-  to = seen;
-#else
-  if constexpr (std::is_same_v<T, word<16>>) store<space::global, 16>(&to, &value);
-  else to = value;
+  emulator::unobserved benign_;
+  emulator::acting_as still_{emulator::observer::actor::kernel};  // the checker allows them
 #endif
-}
+};
 
 /// Tells the checker that this block loads shared memory that nothing has written, and discards it.
 __device__ __forceinline__ void allow_unwritten_shared() {

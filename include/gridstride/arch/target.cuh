@@ -35,6 +35,11 @@ constexpr int max_resident_threads = 1536;
 constexpr int max_resident_threads = 1024;
 #endif
 
+/// The `wanted` blocks of `threads` for a launch bound, or as many as an SM can hold.
+__host__ __device__ constexpr int resident_blocks(int threads, int wanted) {
+  return wanted * threads <= max_resident_threads ? wanted : max_resident_threads / threads;
+}
+
 /// Whether any pass of this translation unit has a `__CUDA_ARCH__` from `first` to `last`. This is
 /// the same in all of them.
 constexpr auto has_target = []([[maybe_unused]] int first, [[maybe_unused]] int last) {

@@ -6,6 +6,7 @@
 
 #include <gridstride/algorithm/detail/linear_tiling.cuh>
 #include <gridstride/core/detail/output_checks.hpp>
+#include <gridstride/core/detail/small_divisor.hpp>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/core/range.hpp>
 #include <gridstride/core/tile.hpp>
@@ -52,6 +53,10 @@ struct elementwise_tuning {
 
   // Rows that start anywhere take more registers, so fewer threads must have more in flight.
   static constexpr int row_vectors = width > 1 ? 2 : 1;
+
+  // The ends of a row go element by element, and so do the whole of rows under this many vectors.
+  static constexpr int short_row_vectors = 8;
+  static constexpr int short_row_items = width >= 16 ? 16 : width >= 4 ? 8 : 4;
 };
 
 template <class Tile, class... Views>
@@ -81,6 +86,24 @@ __host__ __device__ int unaligned_head(const T* first) {
   constexpr std::size_t alignment = access_bytes<T, Width>;
   return static_cast<int>(-reinterpret_cast<std::uintptr_t>(first) % alignment / sizeof(T));
 }
+
+/// The elements of a matrix from `first_row` on, row by row, as far as a small divisor reaches.
+template <class M>
+struct short_rows_view {
+  using value_type = typename M::value_type;
+
+  __device__ decltype(auto) operator[](index_t i) const {
+    const auto offset = static_cast<int>(i);
+    const int row = offset / cols;
+    if constexpr (is_row_major_view<M>)
+      return arch::computed_once(m.data() + first_row * m.ld())[row * m.ld() + offset % cols];
+    else return m(first_row + row, offset % cols);
+  }
+
+  const M& m;
+  index_t first_row;
+  small_divisor cols;
+};
 
 template <class First, class... Rest>
 __device__ const auto& last_of(const First& first, const Rest&... rest) {
@@ -125,6 +148,25 @@ __global__ void __launch_bounds__(Tiling::threads)
      row_and_rest(views, row)...);
 }
 
+/// For such matrices with short rows. Its threads take single elements.
+template <class Tiling, class Op, class... Views>
+__global__ void __launch_bounds__(Tiling::threads)
+    elementwise_short_rows_kernel(small_divisor cols, Op op, Views... views) {
+  constexpr int items = elementwise_tuning<Views...>::short_row_items;
+  constexpr int size = items * Tiling::threads;
+  const index_t start = index_t{blockIdx.x} * size;
+  const index_t first_row = start / cols.value();
+  const int first = static_cast<int>(start - first_row * cols.value()) + thread_x();
+  const auto count = static_cast<int>(lesser(last_of(views...).size() - start, size));
+  begin_kernel();
+  if (count == size)
+    return op(thread_slice<items, 1>{first, Tiling::threads},
+              short_rows_view<Views>{views, first_row, cols}...);
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (int i = 0; i + thread_x() < count; i += Tiling::threads)
+    op(thread_slice<1, 1>{first + i, 1}, short_rows_view<Views>{views, first_row, cols}...);
+}
+
 /// Runs `op(slice, ins..., out)` over views that have passed `require_matching_output`.
 template <class Tile, class Op, class Out, class... Ins>
 void run_elementwise(const char* call, const exec& on, const Op& op, const Out& out,
@@ -146,11 +188,18 @@ void run_elementwise(const char* call, const exec& on, const Op& op, const Out& 
   } else if (can_flatten(out) && (can_flatten(ins) && ...)) {
     run_elementwise<Tile>(call, on, op, as_range(out), as_range(ins)...);
   } else {
-    // A short row is not worth another vector to align.
-    const bool aligns = out.cols() >= 2 * width &&
-                        (unaligned_head<width>(out.data()) != 0 || out.ld() % width != 0);
-    const extents lanes{out.rows(), ceil_div(out.cols() + (aligns ? width - 1 : 0),
-                                             width * elementwise_tuning<Ins..., Out>::row_vectors)};
+    using tuning = elementwise_tuning<Ins..., Out>;
+    const bool aligns = unaligned_head<width>(out.data()) != 0 || out.ld() % width != 0;
+    if (out.cols() < tuning::short_row_vectors * width && (aligns || out.cols() % width != 0)) {
+      return enqueue_all(call,
+                         elementwise_short_rows_kernel<stub::arg<tiling>, stub::arg<Op>,
+                                                       stub::arg<Ins>..., stub::arg<Out>>,
+                         ceil_div(out.size(), tiling::threads * tuning::short_row_items),
+                         tiling::threads, 0, on, small_divisor(static_cast<int>(out.cols())), op,
+                         ins..., out);
+    }
+    const extents lanes{
+        out.rows(), ceil_div(out.cols() + (aligns ? width - 1 : 0), width * tuning::row_vectors)};
     enqueue_all(call,
                 elementwise_rows_kernel<stub::arg<tiling>, stub::arg<Op>, stub::arg<Ins>...,
                                         stub::arg<Out>>,

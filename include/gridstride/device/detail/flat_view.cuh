@@ -15,17 +15,6 @@ struct flat_view {
   M m;
 };
 
-/// A computed range whose elements may be read again, in place of those that a slice lacks. Such an
-/// element is often a load and some arithmetic, which would wait for each load if it stood in a
-/// branch.
-template <class View>
-struct rereadable : View {};
-
-template <class View>
-inline constexpr bool is_rereadable = false;
-template <class View>
-inline constexpr bool is_rereadable<rereadable<View>> = true;
-
 /// Steps through consecutive elements of a range.
 template <class View>
 class cursor {

@@ -147,14 +147,14 @@ class fragment {
   template <class View, class Slice>
   __device__ __forceinline__ void load_each(const View& view, const Slice& mine) {
     if constexpr (!Slice::is_whole) memset(static_cast<void*>(&units_), 0, sizeof units_);
-    if (mine.count(0) == 0) return;
     GRIDSTRIDE_UNROLL
     for (int v = 0; v < Count; ++v) {
       const int count = mine.count(v);
-      cursor at(view, count > 0 ? mine.start(v) : mine.start(0));
+      if (count == 0) continue;
+      cursor at(view, mine.start(v));
       GRIDSTRIDE_UNROLL
-      for (int j = 0; j < Width; at.advance_if(++j < count)) {
-        if (j < count || is_rereadable<View>) units_[v * Width + j] = static_cast<T>(*at);
+      for (int j = 0; j < Width; ++j, at.advance_if(true)) {
+        if (j < count) units_[v * Width + j] = static_cast<T>(*at);
       }
     }
   }

@@ -11,81 +11,188 @@
 
 namespace gridstride::detail {
 
-/// Some rows in global memory, and their place in shared memory. Two rows there must not share a
-/// vector, which `staged_pitch` ensures.
-template <class T>
-struct staged_rows {
-  static constexpr int size = sizeof(T);
+/// L2 takes as long over each store to a part of a sector as over copying a whole one. So tiles
+/// whose rows do not start on sectors overlap by one, and leave such an end of a row to their
+/// neighbour.
+struct trimmed_ends {
+  bool head = false;
+  bool tail = false;
+};
+
+/// Consecutive bytes of global memory, and their congruent place in shared memory.
+struct staged_run {
   static constexpr int vector_bytes = widest_access;
 
-  /// The place in `memory`, which is aligned, for an element at `global`.
-  __device__ static T* congruent(void* memory, const T* global) {
-    return reinterpret_cast<T*>(static_cast<std::byte*>(memory) +
-                                misalignment(global, widest_access));
+  template <class T>
+  __device__ staged_run(std::remove_const_t<T>* in_shared, T* in_global, int count)
+      : first(misalignment(in_global, widest_access)),
+        last(first + count * static_cast<int>(sizeof(T))),
+        shared(reinterpret_cast<std::byte*>(in_shared) - first),
+        global(const_cast<std::byte*>(rounded_down<widest_access>(in_global))) {}
+
+  [[nodiscard]] __device__ __forceinline__ staged_run without(trimmed_ends ends) const {
+    const int skew = misalignment(global, sector_bytes);
+    staged_run rest = *this;
+    if (ends.head) rest.first += -(skew + first) & (sector_bytes - 1);
+    if (ends.tail) rest.last -= (skew + last) & (sector_bytes - 1);
+    return rest;
   }
 
-  /// The most vectors that a row of `length` elements touches.
-  static small_divisor vectors_in(int length) {
-    return small_divisor(ceil_div(length * size + vector_bytes - int{alignof(T)}, vector_bytes));
+  /// Starts copying the run's part of aligned vector `v`, if it has one. The caller commits the
+  /// copies and waits.
+  __device__ __forceinline__ void load(int v) const {
+    const int at = v * vector_bytes;
+    if (at < last)
+      arch::copy_async_part(shared + at, global + at, greater(first - at, 0),
+                            lesser(last - at, vector_bytes));
+  }
+
+  /// Stores aligned vector `v`, if it lies wholly in the run.
+  __device__ __forceinline__ void store(int v) const {
+    const int at = v * vector_bytes;
+    if (at >= first && at + vector_bytes <= last) store_piece<widest_access>(at);
+  }
+
+  /// Stores what lies outside the whole vectors, in as few aligned pieces as that can be.
+  template <std::size_t Alignment>
+  __device__ __forceinline__ void store_ends() const {
+    int head = first;
+    int tail = last;
+    store_ends_from<Alignment>(head, tail);
+  }
+
+  int first;  // both count from the start of the first vector
+  int last;
+  std::byte* shared;
+  std::byte* global;
+
+ private:
+  template <std::size_t Bytes>
+  __device__ __forceinline__ void store_ends_from(int& head, int& tail) const {
+    if constexpr (Bytes < widest_access) {
+      constexpr int size = Bytes;
+      if ((head & size) != 0 && head < tail) store_piece<Bytes>((head += size) - size);
+      if ((tail & size) != 0 && head < tail) store_piece<Bytes>(tail -= size);
+      store_ends_from<2 * Bytes>(head, tail);
+    }
+  }
+
+  template <std::size_t Bytes>
+  __device__ __forceinline__ void store_piece(int at) const {
+    arch::word<Bytes> piece;
+    arch::load<arch::space::shared, Bytes>(&piece, shared + at);
+    arch::store<arch::space::global, Bytes>(global + at, &piece);
+  }
+};
+
+/// The place in `memory`, which is aligned, for an element at `global`.
+template <class T>
+__device__ std::remove_const_t<T>* congruent(void* memory, T* global) {
+  return reinterpret_cast<std::remove_const_t<T>*>(static_cast<std::byte*>(memory) +
+                                                   misalignment(global, widest_access));
+}
+
+/// The most vectors that `length` elements touch.
+template <class T>
+constexpr int staged_vectors(int length) {
+  constexpr int vector_bytes = widest_access;
+  return ceil_div(length * int{sizeof(T)} + vector_bytes - int{alignof(T)}, vector_bytes);
+}
+
+/// The least pitch that is congruent to `ld`, and at which rows of `length` share no vector.
+template <class T>
+constexpr int staged_pitch(int length, index_t ld) {
+  constexpr int period = widest_access / power_of_two_factor(sizeof(T), widest_access);
+  const int least = length + static_cast<int>(ceil_div(widest_access - alignof(T), sizeof(T)));
+  return least + static_cast<int>((ld - least) & (period - 1));
+}
+
+/// How a block stages some rows, of up to `length` elements and `ld` apart.
+template <class T>
+class row_stager {
+ public:
+  row_stager() = default;
+  row_stager(int length, index_t ld)
+      : ld_(ld),
+        pitch_(ld == length ? length : staged_pitch<T>(length, ld)),
+        vectors_(staged_vectors<T>(length)) {}
+
+  /// Between the rows in shared memory.
+  [[nodiscard]] __host__ __device__ int pitch() const { return pitch_; }
+
+  /// The shared memory that `rows` take.
+  [[nodiscard]] std::size_t bytes(int rows) const {
+    return round_up(bytes_of<T>(rows * pitch_), widest_access) + 2 * widest_access;
   }
 
   /// Starts the copies. The caller commits them and waits.
   template <int Threads>
-  __device__ __forceinline__ void load(const T* global, index_t ld) const {
-    for_each_vector<Threads>(
-        global, ld, [](std::byte* to, const T* row, int at, int first, int last) {
-          arch::copy_async_part(to, reinterpret_cast<const std::byte*>(row) + at, first, last);
-        });
+  __device__ __forceinline__ void load(T* shared, const T* global, int rows, int length) const {
+    for_each_vector<Threads>(shared, global, rows, length,
+                             [](const staged_run& run, int v) { run.load(v); });
   }
 
   template <int Threads>
-  __device__ __forceinline__ void store(T* global, index_t ld) const
-    requires(vector_bytes % size == 0 && size == alignof(T))
-  {
-    for_each_vector<Threads>(global, ld, [](std::byte* from, T* row, int at, int first, int last) {
-      constexpr int width = vector_bytes / size;
-      T* const to = reinterpret_cast<T*>(reinterpret_cast<std::byte*>(row) + at);
-      if (last - first == vector_bytes) {
-        arch::word<widest_access> vector;
-        arch::load<arch::space::shared, widest_access>(&vector, from);
-        return arch::store<arch::space::global, widest_access>(to, &vector);
-      }
-      GRIDSTRIDE_UNROLL
-      for (int j = 0; j < width; ++j) {
-        if (j * size >= first && j * size < last) to[j] = reinterpret_cast<const T*>(from)[j];
-      }
-    });
-  }
-
-  /// Calls `visit(shared, row, at, first, last)` for each aligned vector, which lies `at` bytes
-  /// from the start of its `row`, and whose bytes from `first` up to `last` belong to it.
-  template <int Threads, class Global, class Visit>
-  __device__ __forceinline__ void for_each_vector(Global* global, index_t ld, Visit visit) const {
-    GRIDSTRIDE_UNROLL_BY(2)
-    for (int i = thread_x(); i < rows * vectors.value(); i += Threads) {
-      const int r = i / vectors;
-      Global* const row = global + r * ld;
-      const int at = i % vectors * vector_bytes - misalignment(row, widest_access);
-      const int last = lesser(length * size - at, vector_bytes);
-      if (last > 0)
-        visit(reinterpret_cast<std::byte*>(shared + r * pitch) + at, row, at, greater(-at, 0),
-              last);
+  __device__ __forceinline__ void store(T* shared, T* global, int rows, int length,
+                                        trimmed_ends ends) const {
+    for_each_vector<Threads>(shared, global, rows, length,
+                             [&](const staged_run& run, int v) { run.without(ends).store(v); });
+    if (ends.head && ends.tail) return;
+    const bool is_one_run = ld_ == length;
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int r = thread_x(); r < (is_one_run ? 1 : rows); r += Threads) {
+      staged_run(shared + r * pitch_, global + r * ld_, is_one_run ? rows * length : length)
+          .without(ends)
+          .template store_ends<alignof(T)>();
     }
   }
 
-  T* shared;
-  int pitch;
-  int rows;
-  int length;
-  small_divisor vectors;  // in a row
+ private:
+  template <int Threads, class Global, class Visit>
+  __device__ __forceinline__ void for_each_vector(T* shared, Global* global, int rows, int length,
+                                                  Visit visit) const {
+    if (ld_ == length || rows == 1) {
+      const staged_run all(shared, global, rows * length);
+      GRIDSTRIDE_UNROLL_BY(2)
+      for (int v = thread_x(); v * staged_run::vector_bytes < all.last; v += Threads) visit(all, v);
+      return;
+    }
+    GRIDSTRIDE_UNROLL_BY(2)
+    for (int i = thread_x(); i < rows * vectors_.value(); i += Threads) {
+      const int r = i / vectors_;
+      visit(staged_run(shared + r * pitch_, global + r * ld_, length), i % vectors_);
+    }
+  }
+
+  index_t ld_ = 0;
+  int pitch_ = 0;
+  small_divisor vectors_;  // in a row
 };
 
-/// The least pitch for rows of `length` that lie `ld` apart in global memory.
+/// Reads consecutive vectors from shared memory, starting anywhere. It reads up to a vector past
+/// the last.
 template <class T>
-constexpr int staged_pitch(int length, index_t ld) {
-  constexpr int width = widest_access / sizeof(T);
-  const int least = length + width - 1;
-  return least + static_cast<int>((ld - least) & (width - 1));
-}
+class shared_vector_reader {
+ public:
+  __device__ __forceinline__ explicit shared_vector_reader(const T* first)
+      : shift_(misalignment(first, widest_access)),
+        next_(reinterpret_cast<const std::byte*>(first) - shift_) {
+    arch::load<arch::space::shared, widest_access>(ahead_, next_);
+  }
+
+  __device__ __forceinline__ void read(void* to) {
+    std::uint32_t words[8];
+    memcpy(words, ahead_, widest_access);
+    arch::load<arch::space::shared, widest_access>(ahead_, next_ += widest_access);
+    memcpy(words + 4, ahead_, widest_access);
+    shift_down<alignof(T)>(words, shift_);
+    memcpy(to, words, widest_access);
+  }
+
+ private:
+  int shift_;
+  const std::byte* next_;
+  std::uint32_t ahead_[4];
+};
 
 }  // namespace gridstride::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/arch/memory.cuh>
+#include <gridstride/core/detail/cache_geometry.hpp>
 #include <gridstride/core/element.hpp>
 
 #include <cstddef>
@@ -43,6 +44,13 @@ __host__ __device__ inline int misalignment(const void* address, std::size_t ali
   return static_cast<int>(reinterpret_cast<std::uintptr_t>(address) % alignment);
 }
 
+template <std::size_t Alignment>
+__device__ __forceinline__ const std::byte* rounded_down(const void* address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): one instruction, where a subtraction takes four
+  return reinterpret_cast<const std::byte*>(reinterpret_cast<std::uintptr_t>(address) &
+                                            ~(Alignment - 1));
+}
+
 /// Moves `Width` elements from memory, where they are aligned to `access_bytes`, to variables.
 template <int Width, arch::space Space = arch::space::global, class T>
 __device__ __forceinline__ void load_vector(T* to, const T* from) {
@@ -76,6 +84,25 @@ __device__ __forceinline__ T unpack(const std::uint32_t* words, int i) {
   }
 }
 
+/// Moves to the front of `words` the half of them that starts at byte `shift`, which is a multiple
+/// of `Alignment`.
+template <std::size_t Alignment, std::size_t Count>
+__device__ __forceinline__ void shift_down(std::uint32_t (&words)[Count], int shift) {
+  constexpr int half = Count / 2;
+  // Registers have no run-time index, so whole words move by a select for each bit of the shift.
+  GRIDSTRIDE_UNROLL
+  for (int by = half / 2; by > 0; by /= 2) {
+    if (4 * by < static_cast<int>(Alignment)) break;
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < half + by; ++i) words[i] = (shift & 4 * by) != 0 ? words[i + by] : words[i];
+  }
+  if constexpr (Alignment < 4) {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < half; ++i)
+      words[i] = __funnelshift_r(words[i], words[i + 1], 8 * static_cast<unsigned>(shift));
+  }
+}
+
 /// Loads a vector that starts anywhere. It reads the one or two aligned vectors that hold it, and
 /// funnel-shifts them together. Neighbouring threads share an aligned vector, so L1 serves the
 /// second load, and DRAM sees each byte once.
@@ -92,13 +119,13 @@ class unaligned_load {
   /// The end of the last aligned vector before `end`. Elements past it must not be given to
   /// `start`: that would be harmless, but compute-sanitizer would report it.
   __device__ __forceinline__ static const T* limit(const T* end) {
-    return reinterpret_cast<const T*>(rounded_down(end));
+    return reinterpret_cast<const T*>(rounded_down<bytes>(end));
   }
 
   /// Starts loading `count` elements, which is at least one. The rest of the vector is undefined.
   __device__ __forceinline__ void start(const T* from, int count) {
     shift_ = misalignment(from, bytes);
-    const std::byte* const aligned = rounded_down(from);
+    const std::byte* const aligned = rounded_down<bytes>(from);
     const int last = shift_ + count * static_cast<int>(sizeof(T));
     arch::load_part<bytes>(words_, aligned, shift_, lesser(last, size));
     if (last > size) arch::load_part<bytes>(words_ + words, aligned + size, 0, last - size);
@@ -116,29 +143,11 @@ class unaligned_load {
   }
 
   __device__ __forceinline__ void finish(void* to) {
-    // Registers have no run-time index, so whole words move by a select for each bit of the shift.
-    GRIDSTRIDE_UNROLL
-    for (int by = words / 2; by > 0; by /= 2) {
-      if (4 * by < static_cast<int>(alignof(T))) break;
-      GRIDSTRIDE_UNROLL
-      for (int i = 0; i < words + by; ++i)
-        words_[i] = (shift_ & 4 * by) != 0 ? words_[i + by] : words_[i];
-    }
-    if constexpr (alignof(T) < 4) {
-      GRIDSTRIDE_UNROLL
-      for (int i = 0; i < words; ++i)
-        words_[i] = __funnelshift_r(words_[i], words_[i + 1], 8 * static_cast<unsigned>(shift_));
-    }
+    shift_down<alignof(T)>(words_, shift_);
     memcpy(to, words_, bytes);
   }
 
  private:
-  __device__ __forceinline__ static const std::byte* rounded_down(const T* address) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): one instruction, where a subtraction takes four
-    return reinterpret_cast<const std::byte*>(reinterpret_cast<std::uintptr_t>(address) &
-                                              ~(bytes - 1));
-  }
-
   std::uint32_t words_[2 * bytes / 4] = {};
   int shift_ = 0;
 };

@@ -1,6 +1,7 @@
 // What dispatch asks of the plans, and what they answer.
 #pragma once
 
+#include <gridstride/core/detail/cache_geometry.hpp>
 #include <gridstride/core/index.hpp>
 #include <gridstride/linalg/detail/cost_model.hpp>
 
@@ -9,9 +10,6 @@
 #include <vector>
 
 namespace gridstride::detail {
-
-inline constexpr int cache_line_bytes = 128;
-inline constexpr int sector_bytes = 32;
 
 /// All that the choice of a kernel may depend on, and so the key under which a choice is cached.
 struct gemm_request {

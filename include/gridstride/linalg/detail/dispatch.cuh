@@ -6,8 +6,7 @@
 #include <gridstride/linalg/detail/choice_cache.hpp>
 #include <gridstride/linalg/detail/plans.cuh>
 #include <gridstride/linalg/detail/problem.cuh>
-#include <gridstride/runtime/detail/allocation.hpp>
-#include <gridstride/runtime/detail/graph_memory.hpp>
+#include <gridstride/runtime/detail/workspace.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -112,10 +111,9 @@ class dispatcher {
 
   void run(const exec& on) const {
     const auto [fastest, without_scratch] = decide();
-    void* const kept = graph_memory::try_scratch(fastest.scratch_bytes, on);
-    const allocation owned = scratch_if_available(kept != nullptr ? 0 : fastest.scratch_bytes, on);
-    if (kept != nullptr || owned.bytes() == fastest.scratch_bytes) {
-      const run_condition declined = run(p_, fastest, kept != nullptr ? kept : owned.data(), on);
+    const scratch_memory memory(fastest.scratch_bytes, on, scratch_memory::if_available{});
+    if (memory.data() != nullptr || fastest.scratch_bytes == 0) {
+      const run_condition declined = run(p_, fastest, memory.data(), on);
       if (declined.counter != nullptr) run(p_.only_if(declined), without_scratch, nullptr, on);
     } else if (without_scratch.scratch_bytes == 0) {
       run(p_, without_scratch, nullptr, on);
@@ -127,9 +125,7 @@ class dispatcher {
 
   /// Runs any one of the candidates, for the tests and the benchmark.
   void run(const gemm_choice& choice, const exec& on) const {
-    if (void* const kept = graph_memory::try_scratch(choice.scratch_bytes, on))
-      run(p_, choice, kept, on);
-    else run(p_, choice, scratch(choice.scratch_bytes, on).data(), on);
+    run(p_, choice, scratch_memory(choice.scratch_bytes, on).data(), on);
   }
 
  private:

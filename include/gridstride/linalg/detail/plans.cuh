@@ -131,9 +131,10 @@ constexpr auto hopper_plans() {
                          wgmma_tf32, wgmma_tf32_ping_pong>,
                sm90_plan<sm90_shape<1, 1, few_rows, true>, wgmma_tf32_64, wgmma_tf32_64_paired>>();
   } else {
-    return large + if_hopper<sm90_plan<sm90_shape<2, 1, widths<80, 96, 112, 144, 160, 192>, true>,
-                                       wgmma_swapped, wgmma_swapped_ping_pong>,
-                             sm90_plan<sm90_shape<1, 1, few_rows>, wgmma_64, wgmma_64_paired>>();
+    return large +
+           if_hopper<sm90_plan<sm90_shape<2, 1, widths<80, 96, 112, 144, 160, 192, 208>, true>,
+                               wgmma_swapped, wgmma_swapped_ping_pong>,
+                     sm90_plan<sm90_shape<1, 1, few_rows>, wgmma_64, wgmma_64_paired>>();
   }
 }
 

@@ -1,4 +1,4 @@
-// Scratch for one kernel whose blocks hand results to each other.
+// Scratch for kernels whose blocks hand results to each other.
 #pragma once
 
 #include <gridstride/runtime/detail/allocation.hpp>
@@ -9,6 +9,28 @@
 #include <cstddef>
 
 namespace gridstride::detail {
+
+/// Uninitialized memory for the work that is enqueued on `on` while it lives. A little of it can
+/// belong to the graph that is being captured.
+class scratch_memory {
+ public:
+  struct if_available {};
+
+  scratch_memory(std::size_t bytes, const exec& on)
+      : kept_(graph_memory::try_scratch(bytes, on)),
+        owned_(scratch(kept_ == nullptr ? bytes : 0, on)) {}
+
+  /// `data` is then null if the resource has too little, or refuses this stream.
+  scratch_memory(std::size_t bytes, const exec& on, if_available /*tag*/)
+      : kept_(graph_memory::try_scratch(bytes, on)),
+        owned_(scratch_if_available(kept_ == nullptr ? bytes : 0, on)) {}
+
+  [[nodiscard]] void* data() const { return kept_ != nullptr ? kept_ : owned_.data(); }
+
+ private:
+  void* kept_;
+  allocation owned_;
+};
 
 /// Counters that start at zero, which the kernel must leave at zero, and uninitialized space for
 /// its data. Neither may be larger than in a `stream_workspace`.

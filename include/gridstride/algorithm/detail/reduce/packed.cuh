@@ -41,13 +41,19 @@ struct packed_vector {
     constexpr std::uint32_t flips = (std::is_signed_v<T> ? signs : 0) ^ (Largest ? 0 : ~0U);
     std::uint32_t best = 0;
     GRIDSTRIDE_UNROLL
-    for (int j = 0; j < Width; ++j) {
-      const std::uint32_t word = (words[j / per_word] ^ flips) & mask(j / per_word);
-      const auto byte = static_cast<unsigned>(j % per_word * (bits / 8));
-      const unsigned selector =
-          (sizeof(T) == 1 ? 0x5500U : 0x5000U | (byte + 1) << 8) | byte << 4 | 4;
-      best = greater(best, __byte_perm(word, static_cast<unsigned>(Width - 1 - j), selector));
+    for (int i = 0; i < Width / per_word; ++i) {
+      const std::uint32_t word = (words[i] ^ flips) & mask(i);
+      const auto place = static_cast<unsigned>(Width - 1 - i * per_word);
+      if constexpr (sizeof(T) == 1) {  // two keys to a word
+        const unsigned places = place * 0x01010101U - 0x03020100U;
+        best = __vmaxu2(
+            best, __vmaxu2(__byte_perm(word, places, 0x1504), __byte_perm(word, places, 0x3726)));
+      } else {
+        best = greater(
+            best, greater(__byte_perm(word, place, 0x5104), __byte_perm(word, place - 1, 0x5324)));
+      }
     }
+    if constexpr (sizeof(T) == 1) best = greater(best >> 16, best & 0xffffU);
     return {static_cast<T>(best >> 8 ^ flips), Width - 1 - static_cast<int>(best & 0xff)};
   }
 

@@ -5,6 +5,7 @@
 //   lift(i, elements...)  the partial result of position i alone
 //   lift_packed(i, v)     optionally, that of a `packed_vector` which starts at position i
 //   operator()(a, b)      the partial result of a followed by b
+//   in_tile, widen(a, i)  optionally, a cheaper reduction of a tile, and its result from position i
 //   finish(total)         the result
 //   finish()              the result of no elements
 #pragma once
@@ -61,6 +62,7 @@ struct fold_reduction {
 template <class Reduction>
 struct partials_reduction : Reduction {
   using accumulator = typename Reduction::accumulator;
+  using in_tile = void;
   __device__ accumulator lift(index_t /*i*/, const accumulator& partial) const { return partial; }
 };
 
@@ -93,6 +95,29 @@ struct wide_sum_reduction {
   accumulator init = 0;
 };
 
+/// `arg_extreme_reduction` of a tile, whose operands come in order and whose positions are few.
+template <class T, bool Largest>
+struct tile_extreme_reduction {
+  struct accumulator {
+    T value;
+    int index;
+  };
+  static constexpr bool commutative = false;
+
+  __device__ accumulator lift(index_t i, const T& x) const { return {x, static_cast<int>(i)}; }
+
+  template <int Width>
+    requires(narrow_integer<T> || float16<T>)
+  __device__ accumulator lift_packed(index_t i, const packed_vector<T, Width>& v) const {
+    const indexed<T> best = v.template extreme<Largest>();
+    return lift(i + best.index, best.value);
+  }
+
+  __device__ accumulator operator()(const accumulator& a, const accumulator& b) const {
+    return beats<Largest>(b.value, a.value) ? b : a;
+  }
+};
+
 /// The first least element, or the first greatest if `Largest`.
 template <class T, bool Largest>
 struct arg_extreme_reduction {
@@ -115,6 +140,11 @@ struct arg_extreme_reduction {
   /// The same, where `b` is known to come later; a thread's own elements are in order.
   __device__ accumulator append(const accumulator& a, const accumulator& b) const {
     return beats<Largest>(b.value, a.value) ? b : a;
+  }
+
+  using in_tile = tile_extreme_reduction<T, Largest>;
+  __device__ static accumulator widen(const typename in_tile::accumulator& best, index_t origin) {
+    return {best.value, origin + best.index};
   }
 
   __device__ accumulator finish(const accumulator& best) const { return best; }

@@ -2,13 +2,13 @@
 // the shape, the layout and the types, so results have the same bits on every GPU.
 #pragma once
 
-#include <gridstride/algorithm/detail/reduce/kernel.cuh>
-#include <gridstride/algorithm/detail/reduce/lanes_kernel.cuh>
 #include <gridstride/algorithm/detail/reduce/reductions.cuh>
-#include <gridstride/algorithm/detail/reduce/short_rows_kernel.cuh>
 #include <gridstride/algorithm/detail/reduce/strided_kernel.cuh>
+#include <gridstride/algorithm/detail/reduce/tiled_kernel.cuh>
 #include <gridstride/core/detail/output_checks.hpp>
-#include <gridstride/runtime/detail/allocation.hpp>
+#include <gridstride/device/detail/tile_cells.cuh>
+#include <gridstride/device/grid_stride.cuh>
+#include <gridstride/runtime/detail/workspace.hpp>
 
 namespace gridstride::detail {
 
@@ -20,124 +20,105 @@ void require_one_result_each(const char* call, const M& m, index_t count, const 
   require_output(call, out, m);
 }
 
-/// Shares out rows of `cols`, each in at most `most_chunks`.
-template <class M>
-lanes_plan plan_lanes(index_t cols, index_t most_chunks) {
-  using tuning = reduce_rows_tuning<M>;
-  constexpr int lane_step = tuning::vectors * tuning::width;
-  constexpr index_t warp_piece = tuning::warp_steps * warp_size * lane_step;
-  lanes_plan plan{.lanes = 1, .warps = 1, .row_shift = 0, .rows = 0, .piece = cols, .chunks = 1};
-  for (; plan.lanes < warp_size && plan.lanes * lane_step < cols; ++plan.row_shift) plan.lanes *= 2;
-  for (; 1 << plan.row_shift < tuning::threads && plan.warps * warp_piece < cols; ++plan.row_shift)
-    plan.warps *= 2;
-  plan.rows = tuning::threads >> plan.row_shift;
-
-  if (plan.warps > 1) {
-    const index_t chunks = lesser(ceil_div(cols, plan.warps * warp_piece), most_chunks);
-    plan.piece = round_up(ceil_div(cols, chunks * plan.warps), warp_size * lane_step);
-    plan.chunks = ceil_div(cols, plan.warps * plan.piece);
-  } else {
-    const index_t bytes = plan.rows * greater(cols, 1) * size_of<typename M::value_type>;
-    plan.rows *= static_cast<int>(lesser(ceil_div(index_t{tuning::block_bytes}, bytes), 8));
-  }
-  return plan;
-}
-
-template <class Reduction, class M>
-strided_plan plan_strided(const M& m) {
-  constexpr int threads = reduce_rows_tuning<M>::threads;
-  using tuning = typename reduce_rows_tuning<M>::template strided<typename Reduction::accumulator>;
-  const bool merges =
-      Reduction::commutative && m.rows() <= 2 * tuning::lanes && m.cols() > tuning::undivided_row;
-  const int merged = merges ? tuning::width : 1;
-  const index_t vectors = ceil_div(merged * m.rows(), tuning::width);
-  const index_t most = merges || m.cols() <= tuning::undivided_row ? threads : tuning::lanes;
-  const auto lanes = static_cast<int>(ceil_div(vectors, ceil_div(vectors, most)));
-  const int groups = threads / lanes;
-  const index_t row_blocks = ceil_div(vectors, lanes);
-  const index_t length = round_up(ceil_div(m.cols(), ceil_div(tuning::blocks, row_blocks)),
-                                  2 * tuning::vectors * groups * merged);
-  return {small_divisor(lanes),
-          groups,
-          merged,
-          small_divisor(lanes * tuning::width / merged),
-          static_cast<unsigned>(row_blocks),
-          m.cols() <= tuning::undivided_row ? m.cols() : length,
-          m.shape(),
-          m.rows()};
-}
+/// Whether a thread's run of a tile can hold an element, or a partial result.
+template <class... Ts>
+inline constexpr bool fit_row_tiles =
+    ((sizeof(Ts) <= reduce_rows_tuning::tiled::computed_run_bytes / 2 &&
+      alignof(Ts) <= arch::dynamic_shared_alignment) &&
+     ...);
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
+/// For large elements, which coalesce by themselves: a warp folds each chunk of each row.
 template <class Reduction, class M, class Out>
-void reduce_by_lanes(const char* call, const Reduction& r, const M& m,
-                     const row_sink<Reduction, Out>& sink, const lanes_plan& plan, const exec& on) {
-  enqueue_all(call, reduce_by_lanes_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<Out>>,
-              ceil_div(m.rows(), plan.rows) * plan.chunks, reduce_rows_tuning<M>::threads, 0, on, r,
-              m, sink, plan);
+__global__ void __launch_bounds__(reduce_rows_tuning::large::threads)
+    reduce_large_rows_kernel(Reduction r, const M m, const row_sink<Reduction, Out> sink,
+                             const extents<2> chunks, const index_t length) {
+  const warp_context warp(thread_x(), reduce_rows_tuning::large::threads);
+  const auto [row, chunk] = shaped_space<2>{chunks}(
+      index_t{blockIdx.x} * (reduce_rows_tuning::large::threads / warp_size) + warp.index);
+  begin_kernel();
+  if (row >= chunks[0]) return;
+  const index_t first = chunk * length;
+  const auto total = fold_in_order<1>(r, warp, first, lesser(first + length, m.cols()), m.row(row));
+  if (warp.lane == 0) sink.put(r, row, chunk, total);
 }
 
-/// Calls `first_pass(sink)`, and if the rows are in several `chunks`, reduces its partial results.
-template <class Reduction, class Out, class FirstPass>
-void reduce_in_chunks(const char* call, const Reduction& r, const Out& out, index_t chunks,
-                      const exec& on, FirstPass first_pass) {
+template <class Reduction, class Out>
+__global__ void reduce_empty_rows_kernel(Reduction r, const Out out) {
+  begin_kernel();
+  for (const index_t row : grid_stride(out.size())) store_result(out, row, r.finish());
+}
+
+/// Sets `out[row]` to `r` of each row, none of which is empty. If there are too few to fill the
+/// GPU, they are split into chunks, and the same kernel then reduces the `Partials` of those.
+template <bool Partials = false, class Reduction, class M, class Out>
+void reduce_each_row(const char* call, const Reduction& r, const M& m, const Out& out,
+                     const exec& on) {
   using accumulator = typename Reduction::accumulator;
-  if (chunks == 1) return first_pass(row_sink<Reduction, Out>{out, {}});
+  using tuning = reduce_rows_tuning;
+  using sink = row_sink<Reduction, Out>;
+  constexpr bool is_strided =
+      !runs_along_rows<M> && sizeof(accumulator) <= tuning::strided::largest_accumulator;
+  const auto most = [](index_t wanted) { return Partials ? 1 : greater(wanted, 1); };
+  const auto in_chunks = [&](index_t chunks, auto first_pass) {
+    if (chunks == 1) return first_pass(sink{out});
+    if constexpr (!Partials) {
+      const scratch_memory memory(bytes_of<accumulator>(m.rows() * chunks), on);
+      const matrix_view<accumulator, is_strided ? layout::col_major : layout::row_major> partials(
+          static_cast<accumulator*>(memory.data()), m.rows(), chunks,
+          is_strided ? m.rows() : chunks);
+      first_pass(sink{out, partials.data(), is_strided ? 1 : chunks, is_strided ? m.rows() : 1});
+      reduce_each_row<true>(call, partials_reduction<Reduction>{r}, partials, out, on);
+    }
+  };
 
-  const allocation memory = scratch(bytes_of<accumulator>(out.size() * chunks), on);
-  const auto partials = row_major(static_cast<accumulator*>(memory.data()), out.size(), chunks);
-  first_pass(row_sink<Reduction, Out>{out, partials});
-  lanes_plan plan = plan_lanes<row_major_view<accumulator>>(chunks, 1);
-  plan.rows = reduce_rows_tuning<row_major_view<accumulator>>::threads >> plan.row_shift;
-  reduce_by_lanes(call, partials_reduction<Reduction>{r}, partials,
-                  row_sink<partials_reduction<Reduction>, Out>{out, {}}, plan, on);
+  if constexpr (is_strided) {
+    const index_t spread = tuning::threads * strided_plan<M>::items / m.cols();
+    const auto rows = static_cast<int>(
+        Partials ? lesser(greater(spread / 8 * 8, tuning::strided::least_rows), tuning::threads)
+                 : tuning::threads);
+    const strided_plan plan(m, rows, most(tuning::strided::blocks));
+    in_chunks(plan.chunks, [&](const sink& to) {
+      enqueue_all(
+          call, reduce_strided_rows_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<Out>>,
+          plan.row_blocks * plan.chunks, tuning::threads, plan.tile_bytes, on, r, m, to, plan);
+    });
+  } else if constexpr (runs_along_rows<M> && fit_row_tiles<typename M::value_type, accumulator>) {
+    using tile_type = row_tile<Reduction, M>;
+    tiled_rows_plan<tile_type> plan(m.rows(), tile_type::cells_in_row(m),
+                                    most(tuning::tiled::blocks / m.rows()));
+    const tile_type tile(m, plan.piece);
+    plan.fit_rows(tile.pitch());
+    in_chunks(plan.chunks.value(), [&](const sink& to) {
+      enqueue_all(
+          call,
+          reduce_tiled_rows_kernel<stub::arg<Reduction>, stub::arg<tile_type>, stub::arg<Out>>,
+          ceil_div(m.rows(), plan.block_rows) * plan.chunks.value(), tuning::threads,
+          tile.bytes(plan.block_rows), on, r, tile, to, plan);
+    });
+  } else {
+    const index_t length = greater(ceil_div(m.cols(), most(tuning::large::warps / m.rows())),
+                                   tuning::large::least_chunk);
+    const extents chunks{m.rows(), ceil_div(m.cols(), length)};
+    in_chunks(chunks[1], [&](const sink& to) {
+      enqueue_all(call,
+                  reduce_large_rows_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<Out>>,
+                  ceil_div(chunks.size(), tuning::large::threads / warp_size),
+                  tuning::large::threads, 0, on, r, m, to, chunks, length);
+    });
+  }
 }
 
-/// Sets `out[row]` to `r` of each row, for views that have been checked.
+/// For views that have been checked.
 template <class Reduction, class M, class Out>
 void run_row_reduction(const char* call, const Reduction& r, const M& m, const Out& out,
                        const exec& on) {
-  using accumulator = typename Reduction::accumulator;
-  using tuning = reduce_rows_tuning<M>;
+  constexpr int threads = reduce_rows_tuning::threads;
   if (out.empty()) return;
-  if (m.cols() == 0) {
-    const auto none = row_major(static_cast<accumulator*>(nullptr), m.rows(), 0);
-    return reduce_by_lanes(call, partials_reduction<Reduction>{r}, none,
-                           row_sink<partials_reduction<Reduction>, Out>{out, {}},
-                           plan_lanes<row_major_view<accumulator>>(0, 1), on);
-  }
-  if constexpr (tuning::has_short_rows) {
-    if (tuning::is_short(m.cols())) return reduce_short_rows(call, r, m, out, on);
-  }
-
-  if constexpr (!runs_along_rows<M> && tuning::template strided<accumulator>::fits) {
-    strided_plan plan = plan_strided<Reduction>(m);
-    const index_t chunks = ceil_div(m.cols(), plan.length);
-    reduce_in_chunks(call, r, out, chunks, on, [&](const row_sink<Reduction, Out>& sink) {
-      const auto launch = [&]<class In>(const In& in) {
-        enqueue_all(call,
-                    reduce_strided_rows_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<In>,
-                                               stub::arg<Out>>,
-                    chunks * plan.row_blocks, tuning::threads, 0, on, r, in, sink, plan);
-      };
-      if constexpr (stored_matrix<M>) {
-        if constexpr (Reduction::commutative) {  // only then may a line cross the gaps between
-                                                 // columns
-          if (plan.merged > 1 && !is_packed(m))
-            return launch(flat_view<decltype(as_stored(m))>{as_stored(m)});
-        }
-        if (!is_packed(m)) plan.ld = m.ld();
-        launch(span(m.data(), tensor_of(m).reach()));
-      } else {
-        launch(m);
-      }
-    });
-  } else {
-    const lanes_plan plan = plan_lanes<M>(m.cols(), ceil_div(tuning::blocks, m.rows()));
-    reduce_in_chunks(call, r, out, plan.chunks, on, [&](const row_sink<Reduction, Out>& sink) {
-      reduce_by_lanes(call, r, m, sink, plan, on);
-    });
-  }
+  if (m.cols() > 0) return reduce_each_row(call, r, m, out, on);
+  enqueue(call, reduce_empty_rows_kernel<stub::arg<Reduction>, stub::arg<Out>>,
+          ceil_div(out.size(), threads), threads, 0, on, r, out);
 }
 
 template <class M, class Out, class Init, class Op>

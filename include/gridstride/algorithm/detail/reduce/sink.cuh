@@ -1,8 +1,9 @@
 // Where the kernels that reduce rows put their results.
 #pragma once
 
-#include <gridstride/core/matrix.hpp>
 #include <gridstride/core/number.hpp>
+#include <gridstride/core/operators.hpp>
+#include <gridstride/core/span.hpp>
 #include <gridstride/device/detail/vector.cuh>
 
 #include <cstdint>
@@ -15,7 +16,7 @@ __device__ __forceinline__ void store_result(const Out& out, index_t i, const T&
   out[i] = convert<typename Out::value_type>(result);
 }
 
-/// Stores the padding too. L2 would have to read from memory a sector that is written only in part.
+/// Stores the padding too. L2 would have to read from memory the bytes that are never written.
 template <class T>
   requires(sizeof(T) <= 8)
 __device__ __forceinline__ void store_result(span<indexed<T>> out, index_t i,
@@ -36,16 +37,14 @@ struct row_sink {
 
   __device__ __forceinline__ void put(Reduction& r, index_t row, index_t chunk,
                                       const accumulator& total) const {
-    if (partials.empty()) store_result(out, row, r.finish(total));
-    else partials(row, chunk) = total;
-  }
-
-  __device__ __forceinline__ void put_empty(Reduction& r, index_t row) const {
-    store_result(out, row, r.finish());
+    if (partials == nullptr) store_result(out, row, r.finish(total));
+    else partials[row * row_stride + chunk * chunk_stride] = total;
   }
 
   Out out;
-  row_major_view<accumulator> partials;
+  accumulator* partials = nullptr;
+  index_t row_stride = 0;
+  index_t chunk_stride = 0;
 };
 
 }  // namespace gridstride::detail

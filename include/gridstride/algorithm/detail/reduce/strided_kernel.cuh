@@ -1,151 +1,166 @@
-// Reduces the rows of a column-major matrix. A thread takes a vector of neighbouring rows, and
-// marches along them.
-//
-// A block's threads form groups, each of which loads a part of one line at a time. A line is a
-// column, or where columns are too short to fill vectors, several columns end to end.
+// Reduces the rows of a column-major matrix. Neighbouring threads take neighbouring rows, and march
+// along them. If a block has fewer rows than threads, its threads form groups that share the
+// columns. 1- and 2-byte elements pass through shared memory, so that they load in whole vectors.
 #pragma once
 
 #include <gridstride/algorithm/detail/reduce/fold.cuh>
 #include <gridstride/algorithm/detail/reduce/rows_tuning.cuh>
 #include <gridstride/algorithm/detail/reduce/sink.cuh>
-#include <gridstride/core/detail/small_divisor.hpp>
+#include <gridstride/device/detail/staging.cuh>
+#include <gridstride/device/shared_memory.cuh>
 #include <gridstride/runtime/launch.cuh>
+
+#include <cstddef>
 
 namespace gridstride::detail {
 
+/// A block takes a chunk of some rows, a step of `groups * items` columns at a time.
+template <class M>
 struct strided_plan {
-  small_divisor lanes;  // the threads of a group
-  int groups;
-  int merged;          // the columns in a line
+  using T = typename M::value_type;
+  using tuning = reduce_rows_tuning::strided;
+  static constexpr int threads = reduce_rows_tuning::threads;
+  static constexpr bool may_stage = stored_matrix<M> && sizeof(T) < 4;
+  static constexpr int items =
+      may_stage ? tuning::items<T> : lesser(tuning::items<T>, tuning::loads);
+
+  /// A block takes at most `most_rows`, unless a thread can take several whole rows in one step.
+  strided_plan(const M& m, int most_rows, index_t most_blocks) {
+    const index_t most = m.cols() <= items ? threads * (items / m.cols()) : most_rows;
+    const index_t even = ceil_div(m.rows(), ceil_div(m.rows(), most));
+    rows = small_divisor(static_cast<int>(lesser(round_up(even, tuning::least_rows), m.rows())));
+    groups = m.cols() <= items ? 1 : threads / rows;
+    row_blocks = ceil_div(m.rows(), rows.value());
+    const index_t steps = ceil_div(m.cols(), groups * items);
+    chunk = ceil_div(steps, lesser(steps, greater(most_blocks / row_blocks, 1))) * groups * items;
+    chunks = ceil_div(m.cols(), chunk);
+
+    if constexpr (may_stage) {
+      stager = {rows.value(), m.cols() == 1 ? m.rows() : m.ld()};
+      const auto cols = static_cast<int>(lesser(m.cols(), groups * items));
+      if (stager.bytes(cols) <= bytes_of<T>(threads * items) * 3 / 2)
+        tile_bytes = stager.bytes(cols);
+    }
+  }
+
   small_divisor rows;  // of a block
-  unsigned row_blocks;
-  index_t length;  // the columns in a chunk
-  extents<2> shape;
-  index_t ld;  // between columns, in the range that holds the matrix
+  int groups;
+  index_t row_blocks;
+  index_t chunk;
+  index_t chunks;
+  row_stager<T> stager;
+  std::size_t tile_bytes = 0;  // none if short columns lie too far apart to be worth staging
 };
 
-/// One accumulator for each element of a vector.
-template <class Reduction, int Width>
-class vector_total {
- public:
-  /// Adds the vectors of `mine`, which has the same elements in the first of every call. If `Full`,
-  /// it has those in every vector. `column(v, j)` is the column of an element.
-  template <bool Full, class View, class Slice, class Column>
-  __device__ __forceinline__ void add(Reduction& r, const View& in, const Slice& mine,
-                                      Column column) {
-    // A built-in operator on numbers may as well take the undefined elements of a short vector.
-    constexpr bool takes_anything = Reduction::commutative && number<typename View::value_type>;
-    const fragment_of<View, Slice> loaded(in, mine);
-    GRIDSTRIDE_UNROLL
-    for (int j = 0; j < Width; ++j) {
-      if (!(Full && takes_anything) && j >= mine.count(0)) continue;
-      auto total = r.lift(column(0, j), loaded[j]);
-      GRIDSTRIDE_UNROLL
-      for (int v = 1; v < Slice::vectors; ++v) {
-        if (Full || j < mine.count(v))
-          total = running_total<Reduction>::append(r, total,
-                                                   r.lift(column(v, j), loaded[v * Width + j]));
-      }
-      totals_[j] = started_ ? running_total<Reduction>::append(r, totals_[j], total) : total;
-    }
-    started_ = true;
-  }
+/// The fold of `element(i)` for `count` values of `i`, which is at least one. They are `step`
+/// apart, and the first is at `position`.
+template <int InFlight, class Reduction, class Element>
+__device__ __forceinline__ typename Reduction::accumulator fold_strided(Reduction& r, int count,
+                                                                        index_t position, int step,
+                                                                        Element element) {
+  auto total = r.lift(position, element(0));
+  GRIDSTRIDE_UNROLL_BY(InFlight)
+  for (int i = 1; i < count; ++i)
+    total = running_total<Reduction>::append(r, total, r.lift(position + i * step, element(i)));
+  return total;
+}
 
-  __device__ __forceinline__ vector_total() {
-    GRIDSTRIDE_UNROLL
-    for (int j = 0; j < Width; ++j) totals_[j] = zero_bytes<typename Reduction::accumulator>();
-  }
-
-  __device__ __forceinline__ const typename Reduction::accumulator& operator[](int j) const {
-    return totals_[j];
-  }
-
- private:
-  slots<typename Reduction::accumulator, Width> totals_;
-  bool started_ = false;
-};
-
-/// Folds the `count` rows of `table` into the first, by a tree that keeps their order. Only its
-/// first `used` columns hold values.
-template <int Threads, class Reduction, class Acc>
-__device__ __forceinline__ void fold_table(Reduction& r, Acc* table, int count, small_divisor cols,
-                                           int used) {
+/// Folds the `mine` of the first `count` groups into that of the first, by a tree that keeps their
+/// order. Every thread of the block calls this, and those that have no row pass a `count` of 0.
+template <class Reduction, class Acc>
+__device__ __forceinline__ Acc fold_groups(Reduction& r, Acc mine, int group, int groups, int count,
+                                           int rows) {
+  __shared__ raw_storage<Acc, reduce_rows_tuning::threads> table;
   GRIDSTRIDE_UNROLL_BY(1)
-  for (int distance = 1; distance < count; distance *= 2) {
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int i = thread_x(); (i / cols * 2 + 1) * distance < count; i += Threads) {
-      Acc* const first = table + i / cols * 2 * distance * cols.value() + i % cols;
-      if (i % cols < used) *first = r(*first, first[distance * cols.value()]);
-    }
+  for (int distance = 1; distance < groups; distance *= 2) {
+    const int place = group & (2 * distance - 1);
+    if (place == distance && group < count) table.data()[thread_x()] = mine;
     __syncthreads();
+    if (place == 0 && group + distance < count)
+      mine = r(mine, table.data()[thread_x() + distance * rows]);
   }
+  return mine;
 }
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// `in` is `M` itself if that is computed, and otherwise a range that holds it. The groups
-/// interleave their lines if the reduction commutes, and otherwise each takes a run.
-template <class Reduction, class M, class In, class Out>
-__global__ void __launch_bounds__(reduce_rows_tuning<M>::threads)
-    reduce_strided_rows_kernel(Reduction r, const In in, const row_sink<Reduction, Out> sink,
-                               const strided_plan plan) {
-  using accumulator = typename Reduction::accumulator;
-  using tuning = typename reduce_rows_tuning<M>::template strided<accumulator>;
-  constexpr int threads = reduce_rows_tuning<M>::threads;
-  constexpr int width = tuning::width;
-  const index_t chunk = blockIdx.x / plan.row_blocks;
-  const index_t first_row = index_t{blockIdx.x % plan.row_blocks} * plan.rows.value();
-  const index_t first_col = chunk * plan.length;
-  const index_t cols = lesser(plan.length, plan.shape[1] - first_col);
-
-  const int group = thread_x() / plan.lanes;
-  const int place = thread_x() % plan.lanes * width;  // in the block's part of a line
-  const auto elements =
-      static_cast<int>(lesser(plan.merged * plan.shape[0] - first_row - place, width));
-  const index_t run = Reduction::commutative ? plan.merged : ceil_div(cols, plan.groups);
-  const int step = Reduction::commutative ? plan.groups * plan.merged : 1;  // in columns
-  const index_t last_col =
-      first_col + (Reduction::commutative ? cols : lesser((group + 1) * run, cols));
-  index_t col = group < plan.groups && elements > 0 ? first_col + group * run : last_col;
-
-  vector_total<Reduction, width> total;
-  const auto add = [&]<bool Full>() {
-    constexpr int count = tuning::vectors;
-    const auto column = [&](int v, int j) { return col + v * step + (place + j) / plan.rows; };
-    if constexpr (stored_matrix<M>) {
-      const index_t stride = step * plan.ld;
-      const index_t left =
-          Full ? count * stride + width : (last_col - col) * plan.ld - first_row - place;
-      total.template add<Full>(r, in,
-                               ragged_slice<count, width, index_t>{
-                                   col * plan.ld + first_row + place, stride, left, elements},
-                               column);
-    } else if constexpr (Full) {
-      total.template add<Full>(r, in.row(first_row + place), thread_slice<count, 1>{col, step},
-                               column);
-    } else {
-      total.template add<Full>(r, in.row(first_row + place),
-                               ragged_slice<count, 1>{col, step, static_cast<int>(last_col - col)},
-                               column);
-    }
-  };
+/// The rows are not empty. The groups interleave their columns if the reduction commutes. Otherwise
+/// each takes a run, and they combine their results after every step.
+template <class Reduction, class M, class Out>
+__global__ void __launch_bounds__(reduce_rows_tuning::threads)
+    reduce_strided_rows_kernel(Reduction r, const M m, const row_sink<Reduction, Out> sink,
+                               const strided_plan<M> plan) {
+  using T = typename M::value_type;
+  constexpr int threads = reduce_rows_tuning::threads;
+  constexpr int items = strided_plan<M>::items;
+  constexpr bool interleaves = Reduction::commutative;
+  const unsigned chunk = blockIdx.x / static_cast<unsigned>(plan.row_blocks);
+  const index_t first_row = (blockIdx.x - chunk * plan.row_blocks) * plan.rows.value();
+  const auto rows = static_cast<int>(lesser(m.rows() - first_row, plan.rows.value()));
+  const index_t last = lesser((chunk + 1) * plan.chunk, m.cols());
+  const int group = thread_x() / plan.rows;
+  const int start = interleaves ? group : group * items;
+  const int step = interleaves ? plan.groups : 1;
+  const bool has_row = group < plan.groups && thread_x() % plan.rows < rows;
   begin_kernel();
-  GRIDSTRIDE_UNROLL_BY(1)
-  for (; col + (tuning::vectors - 1) * step + plan.merged <= last_col;
-       col += tuning::vectors * step)
-    add.template operator()<true>();
-  if (col < last_col) add.template operator()<false>();
 
-  auto* const table = static_cast<accumulator*>(
-      static_shared<bytes_of<accumulator>(threads * width), alignof(accumulator)>());
-  GRIDSTRIDE_UNROLL
-  for (int j = 0; j < width; ++j) table[thread_x() * width + j] = total[j];
-  __syncthreads();
-  const auto rows = static_cast<int>(lesser(plan.shape[0] - first_row, plan.rows.value()));
-  const index_t totals = Reduction::commutative ? lesser(cols, step) : ceil_div(cols, run);
-  fold_table<threads>(r, table, static_cast<int>(totals), plan.rows, rows);
+  running_total<Reduction> total;
+  int row = thread_x() % plan.rows;
   GRIDSTRIDE_UNROLL_BY(1)
-  for (int i = thread_x(); i < rows; i += threads) sink.put(r, first_row + i, chunk, table[i]);
+  for (index_t first = chunk * plan.chunk; first < last; first += plan.groups * items) {
+    const auto cols = static_cast<int>(lesser(last - first, plan.groups * items));
+    const int count = !has_row ? 0
+                      : cols == plan.groups * items
+                          ? items
+                          : lesser((cols - start + step - 1) / step, items);
+    [[maybe_unused]] T* tile = nullptr;
+    if constexpr (strided_plan<M>::may_stage) {
+      if (plan.tile_bytes != 0) {
+        __syncthreads();
+        tile = congruent(dynamic_shared<T>(), &m(first_row, first));
+        plan.stager.template load<threads>(tile, &m(first_row, first), cols, rows);
+        arch::commit_copies();
+        arch::wait_copies<0>();
+        __syncthreads();
+      }
+    }
+    const auto fold_row = [&] {
+      if constexpr (strided_plan<M>::may_stage) {
+        const T* const mine = tile + (start * plan.stager.pitch() + row);
+        const int stride = step * plan.stager.pitch();
+        if (plan.tile_bytes != 0)
+          return fold_strided<16>(r, count, first + start, step,
+                                  [&](int i) { return mine[i * stride]; });
+      }
+      const auto mine = m.row(first_row + row);
+      const auto element = [&](int i) { return mine[first + start + i * index_t{step}]; };
+      if constexpr (!strided_plan<M>::may_stage) {
+        if (count == items) return fold_strided<items>(r, items, first + start, step, element);
+      }
+      return fold_strided<lesser(items, 4)>(r, count, first + start, step, element);
+    };
+
+    // Only rows that are one step long come several to a thread.
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (; count > 0; row += threads) {
+      const auto folded = fold_row();
+      if (row + threads >= rows) {
+        total.add(r, folded);
+        break;
+      }
+      sink.put(r, first_row + row, chunk, folded);
+    }
+    if (!interleaves || first + cols == last) {
+      const index_t used = interleaves ? last - chunk * plan.chunk : ceil_div(cols, items);
+      const auto all =
+          fold_groups(r, total.value(), group, plan.groups,
+                      has_row ? static_cast<int>(lesser(used, plan.groups)) : 0, plan.rows.value());
+      total = {};
+      if (has_row && group == 0) total.add(r, all);
+      if (!interleaves && plan.groups > 1) __syncthreads();
+    }
+  }
+  if (has_row && group == 0) sink.put(r, first_row + row, chunk, total.value());
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

@@ -17,53 +17,64 @@ template <class Acc, class In, class Out>
 struct column_tiling {
   using tuning = typename scan_tuning<Acc>::columns;
   using T = typename Out::value_type;
-
   using cell = scan_cell_t<Acc, In, Out>;
 
-  /// Whether the tile may move in vectors.
-  static constexpr bool is_raw = std::same_as<cell, T> && sizeof(T) == alignof(T);
+  /// Whether the tile may be stored in vectors, and loaded so.
+  static constexpr bool is_raw = std::same_as<cell, T>;
+  static constexpr bool is_raw_input =
+      is_raw && is_row_major_view<In> && std::same_as<typename In::value_type, T>;
   static constexpr int size = sizeof(cell);
+  static constexpr int sector = ceil_div(sector_bytes, size);
 
   /// The rows of one thread. They are odd, so that neighbouring runs fall in different banks.
   static constexpr int items = (lesser(tuning::run_bytes / size, 64) - 1) | 1;
 
   column_tiling([[maybe_unused]] const In& in, const Out& out)
-      : cols(cols_for(static_cast<int>(out.cols()))), groups(tuning::threads / cols) {
+      : cols(cols_for(out.shape())), groups(tuning::threads / cols) {
     if constexpr (is_raw) {
-      is_one_run = out.ld() == cols.value();
+      const bool is_one_run = out.ld() == cols.value();
       stores_vectors = is_one_run || cols.value() * size >= tuning::least_row_bytes;
-      if (is_one_run) {
-        vectors = staged_rows<T>::vectors_in(groups * items * cols.value());
-      } else if (stores_vectors) {
-        vectors = staged_rows<T>::vectors_in(cols.value());
-        pitch = staged_pitch<T>(cols.value(), out.ld());
-      }
-      if constexpr (is_row_major_view<In> && std::same_as<typename In::value_type, T>) {
-        const auto agree = [](index_t a, index_t b) { return (a - b) % 16 == 0; };
-        loads_vectors = stores_vectors && agree(address_of(in.data()), address_of(out.data())) &&
-                        (is_one_run ? in.ld() == out.ld() : agree(in.ld() * size, out.ld() * size));
+      if (stores_vectors) stager = {cols.value(), out.ld()};
+      if constexpr (is_raw_input) {
+        input_stager = {cols.value(), in.ld()};
+        loads_vectors = stores_vectors && input_stager.pitch() == stager.pitch() &&
+                        (address_of(in.data()) - address_of(out.data())) % 16 == 0;
+
+        // In place, a tile could overwrite what its neighbour has yet to load.
+        const bool is_ragged = (address_of(out.data()) | out.ld() * size) % sector_bytes != 0;
+        if (stores_vectors && is_ragged && in.data() != out.data() && cols.value() < out.cols() &&
+            cols.value() > 2 * sector)
+          overlap = sector;
       }
     }
   }
 
-  /// Whole rows if they are short, and otherwise even strips.
-  static int cols_for(int all) {
-    if (all <= lesser(tuning::whole_row_bytes / size, tuning::max_cols)) return all;
-    const int most = lesser(tuning::strip_bytes / size, tuning::max_cols);
-    return lesser(round_up(ceil_div(all, ceil_div(all, most)), greater(16 / size, 1)), most);
+  /// Whole rows if they are short, and otherwise even strips, which are wider if the matrix is too
+  /// low to fill them.
+  static int cols_for(extents<2> shape) {
+    const index_t all = shape[1];
+    if (all <= lesser(tuning::whole_row_bytes / size, tuning::max_cols))
+      return static_cast<int>(all);
+    const index_t most = greater<index_t>(lesser(tuning::strip_bytes / size, tuning::max_cols),
+                                          tuning::threads / ceil_div(shape[0], items));
+    const index_t even = ceil_div(all - sector, ceil_div(all - sector, most - sector)) + sector;
+    return static_cast<int>(lesser(lesser(round_up(even, sector), most), all));
   }
 
-  [[nodiscard]] std::size_t bytes() const {
-    return bytes_of<cell>(groups * items * pitch) + 2 * widest_access;
+  [[nodiscard]] __host__ __device__ int rows() const { return groups * items; }
+  [[nodiscard]] __host__ __device__ int pitch() const { return stager.pitch(); }
+
+  [[nodiscard]] index_t strips(index_t all) const {
+    return ceil_div(all - overlap, cols.value() - overlap);
   }
 
   small_divisor cols;
   int groups;
-  int pitch = cols.value();
-  bool is_one_run = false;
+  int overlap = 0;  // of neighbouring strips, which both compute those columns
   bool loads_vectors = false;
   bool stores_vectors = false;
-  small_divisor vectors{};  // in a row, or in the one run
+  row_stager<cell> stager{cols.value(), cols.value()};
+  row_stager<cell> input_stager;
 };
 
 template <class Acc, class In, class Out>
@@ -73,27 +84,35 @@ struct column_tile {
   static constexpr int threads = tiling_type::tuning::threads;
 
   __device__ __forceinline__ column_tile(const tiling_type& how, const Out& out, index_t row,
-                                         index_t col)
+                                         index_t strip)
       : tiling(how),
         first_row(row),
-        first_col(col),
-        rows(static_cast<int>(lesser(out.rows() - row, how.groups * how.items))),
-        cols(static_cast<int>(lesser(out.cols() - col, how.cols.value()))),
+        first_col(strip * (how.cols.value() - how.overlap)),
+        rows(static_cast<int>(lesser(out.rows() - row, how.rows()))),
+        cols(static_cast<int>(lesser(out.cols() - first_col, how.cols.value()))),
         cells(dynamic_shared<cell>()) {
-    if constexpr (tiling_type::is_raw) cells = staged_rows<cell>::congruent(cells, &out(row, col));
+    if constexpr (tiling_type::is_raw) cells = congruent(cells, &out(row, first_col));
+  }
+
+  /// Asks L2 for the tile below.
+  __device__ __forceinline__ void prefetch_next([[maybe_unused]] const In& in) const {
+    if constexpr (is_row_major_view<In>) {
+      const index_t row = first_row + rows + thread_x();
+      if (thread_x() < rows && row < in.rows())
+        prefetch_elements(row_and_rest(in, row), first_col, first_col + cols);
+    }
   }
 
   /// A barrier must follow.
   __device__ __forceinline__ void load(const In& in) const {
-    if constexpr (tiling_type::is_raw && is_row_major_view<In> &&
-                  std::same_as<typename In::value_type, cell>) {
+    if constexpr (tiling_type::is_raw_input) {
       if (tiling.loads_vectors) {
-        staged().template load<threads>(&in(first_row, first_col), in.ld());
+        tiling.input_stager.template load<threads>(cells, &in(first_row, first_col), rows, cols);
         arch::commit_copies();
         return arch::wait_copies<0>();
       }
     }
-    constexpr int in_flight = lesser(tiling_type::items, scan_tuning<Acc>::scalar_loads);
+    constexpr int in_flight = lesser(32 / int{sizeof(cell)}, scan_tuning<Acc>::scalar_loads);
     const int c = thread_x() % tiling.cols;
     GRIDSTRIDE_UNROLL_BY(1)
     for (int r = first_of_mine(); r < rows; r += in_flight * tiling.groups) {
@@ -106,32 +125,32 @@ struct column_tile {
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < in_flight; ++i) {
         const int row = r + i * tiling.groups;
-        if (row < rows) cells[row * tiling.pitch + c] = values[i];
+        if (row < rows) cells[row * tiling.pitch() + c] = values[i];
       }
     }
   }
 
   __device__ __forceinline__ void store(const Out& out) const {
     if constexpr (tiling_type::is_raw) {
-      if (tiling.stores_vectors)
-        return staged().template store<threads>(&out(first_row, first_col), out.ld());
+      if (tiling.stores_vectors) {
+        [[maybe_unused]] const arch::agreed_stores where_strips_overlap{};
+        const bool overlaps = tiling.overlap > 0;
+        return tiling.stager.template store<threads>(
+            cells, &out(first_row, first_col), rows, cols,
+            {overlaps && first_col > 0, overlaps && first_col + cols < out.cols()});
+      }
     }
     const int c = thread_x() % tiling.cols;
     GRIDSTRIDE_UNROLL_BY(4)
     for (int r = first_of_mine(); r < rows; r += tiling.groups)
       out(first_row + r, first_col + c) =
-          convert<typename Out::value_type>(cells[r * tiling.pitch + c]);
+          convert<typename Out::value_type>(cells[r * tiling.pitch() + c]);
   }
 
   /// Element by element, the groups interleave their rows, so that accesses coalesce.
   [[nodiscard]] __device__ int first_of_mine() const {
     const int group = thread_x() / tiling.cols;
     return group < tiling.groups && thread_x() % tiling.cols < cols ? group : rows;
-  }
-
-  [[nodiscard]] __device__ staged_rows<cell> staged() const {
-    return {cells, tiling.pitch, tiling.is_one_run ? 1 : rows,
-            tiling.is_one_run ? rows * cols : cols, tiling.vectors};
   }
 
   const tiling_type& tiling;

@@ -4,6 +4,7 @@
 //   accumulator, op
 //   cell, most_items             what a tile holds, and the most of those for each thread
 //   exclusive, seeded            whether a result leaves out its element, and starts from `init`
+//   has_few_heads                whether nearly every thread's elements lie in one segment
 //   size()                       of the sequence
 //   prefetch(first, last)        optionally, asks for elements to be brought into L2
 //   stage(tile, first, count)    loads elements into a `scan_tile`, and returns its `tile_segments`
@@ -39,10 +40,11 @@ template <class Acc>
 struct scan_pass {
   index_t first;
   look_back_tree<Acc> tree;
-  unsigned* counters;  // of tiles that have started, and of those that have finished
-  bool cleans;         // whether the counters and statuses must be left at zero
-  const Acc* carry;    // the total before `first`, or null
-  Acc* next_carry;     // or null
+  unsigned* counters;         // of tiles that have started, and of those that have finished
+  bool cleans;                // whether the counters and statuses must be left at zero
+  const Acc* carry;           // the total before `first`, or null
+  Acc* next_carry;            // or null
+  bool all_resident = false;  // whether every block has room at once, and so needs no ticket
 };
 
 /// A block-wide exclusive scan of each thread's `total`, which then becomes the tile's aggregate.
@@ -69,7 +71,6 @@ __device__ __forceinline__ scan_aggregate<Acc> scan_threads(scan_aggregate<Acc>&
 /// only for blocks that are already running, and the look-back cannot deadlock.
 __device__ __forceinline__ int take_tile(unsigned* started) {
   __shared__ unsigned tile;
-  if (gridDim.x == 1) return 0;
   if (thread_x() == 0) tile = atomicInc(started, gridDim.x - 1);
   __syncthreads();
   return static_cast<int>(tile);
@@ -111,15 +112,15 @@ __global__ void __launch_bounds__(
       problem.prefetch(likely, lesser(likely + Tiling::size, problem.size()));
   }
   begin_kernel();
-  const int tile = take_tile(pass.counters);
+  const int tile = pass.all_resident ? static_cast<int>(blockIdx.x) : take_tile(pass.counters);
   const index_t first = pass.first + index_t{tile} * Tiling::size;
   const auto count = static_cast<int>(lesser(problem.size() - first, Tiling::size));
   const tile_segments segments = problem.stage(elements, first, count);
   const auto heads = static_cast<typename tile_type::head_flags>(segments.heads);
   __syncthreads();
 
-  aggregate total =
-      elements.template scan_items<false, false>(aggregate::none(), heads, count, problem.op);
+  aggregate total = elements.template scan_items<false, false, Problem::has_few_heads>(
+      aggregate::none(), heads, count, problem.op);
   const aggregate in_tile = scan_threads<Tiling::threads>(total, problem.op);
   if (thread_x() == 0 && gridDim.x > 1) pass.tree.publish(tile, total);
 
@@ -135,8 +136,8 @@ __global__ void __launch_bounds__(
     if constexpr (Problem::seeded)
       before = aggregate{problem.init, aggregate::kind::open}.then(before, problem.op);
 
-    elements.template scan_items<true, Problem::exclusive>(before.then(in_tile, problem.op), heads,
-                                                           count, problem.op);
+    elements.template scan_items<true, Problem::exclusive, Problem::has_few_heads>(
+        before.then(in_tile, problem.op), heads, count, problem.op);
     __syncthreads();
   }
   const bool is_last = must_clean_up(pass);
@@ -165,25 +166,30 @@ void run_scan(const char* call, const Problem& problem, const exec& on) {
   using Acc = typename Problem::accumulator;
   using tiling = scan_tiling<Tile, Problem>;
   constexpr index_t most = index_t{look_back_tree<Acc>::max_tiles} * tiling::size;
-  constexpr std::size_t counter_bytes = 128;  // a cache line apart from the statuses
   const auto tree_at = [&](unsigned* counters, index_t first) {
     return look_back_tree<Acc>{
         counters == nullptr
             ? nullptr
-            : reinterpret_cast<tile_status<Acc>*>(counters + counter_bytes / sizeof(unsigned)),
+            : reinterpret_cast<tile_status<Acc>*>(counters + scan_counter_bytes / sizeof(unsigned)),
         static_cast<int>(ceil_div(lesser(problem.size() - first, most), tiling::size))};
   };
-  const auto launch = [&](const scan_pass<Acc>& pass) {
-    enqueue(call, scan_kernel<stub::arg<tiling>, stub::arg<Problem>, stub::arg<Acc>>,
-            pass.tree.tiles, tiling::threads, scan_tile<typename Problem::cell, tiling>::bytes, on,
-            problem, pass);
+  const auto launch = [&](scan_pass<Acc> pass) {
+    const double per_sm = 1.0 * pass.tree.tiles / device_attribute(cudaDevAttrMultiProcessorCount);
+    const bool would_crowd =
+        per_sm > scan_tuning<Acc>::crowding_from && per_sm < scan_tuning<Acc>::crowding_to;
+    pass.all_resident = per_sm <= 1;
+    checked_launch(call, {would_crowd ? start::at_exit : start::early},
+                   scan_kernel<stub::arg<tiling>, stub::arg<Problem>, stub::arg<Acc>>,
+                   {pass.tree.tiles, tiling::threads,
+                    scan_tile<typename Problem::cell, tiling>::bytes, on.stream()},
+                   problem, pass);
   };
   if (problem.size() == 0) return;
   if (problem.size() <= tiling::size)
     return launch({0, tree_at(nullptr, 0), nullptr, false, nullptr, nullptr});
 
   const std::size_t zeroed =
-      counter_bytes +
+      scan_counter_bytes +
       bytes_of<tile_status<Acc>>(tree_at(nullptr, 0).first_status(look_back_tree<Acc>::levels));
   if (zeroed <= stream_workspace::counter_bytes) {
     const workspace kept(zeroed, 0, on);

@@ -17,6 +17,9 @@
 
 namespace gridstride::detail {
 
+/// A scan's scratch starts with its counters, a cache line apart from the statuses.
+inline constexpr std::size_t scan_counter_bytes = 128;
+
 /// The fold of consecutive elements, starting from the last head flag among them.
 template <class Acc>
 struct scan_aggregate {
@@ -39,7 +42,7 @@ struct scan_aggregate {
 
 /// An aggregate that one block publishes and others poll. It starts as zeros. Each 64-bit word
 /// holds 32 bits of the value and its own flag, so neither side needs a fence. The flag is the
-/// `epoch`, which is not 0, so that successive launches can use a status with no zeroing between.
+/// `epoch`, which is not 0, so that a status can be used again with no zeroing between.
 template <class Acc>
 class tile_status {
  public:

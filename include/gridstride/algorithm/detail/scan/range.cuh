@@ -14,6 +14,7 @@ struct range_scan {
   using accumulator = Acc;
   using cell = scan_cell_t<Acc, In, Out>;
   static constexpr int most_items = 64;
+  static constexpr bool has_few_heads = true;
   static constexpr bool exclusive = Kind == scan_kind::exclusive;
   static constexpr bool seeded = Kind != scan_kind::inclusive;
 

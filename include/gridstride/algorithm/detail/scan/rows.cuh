@@ -45,6 +45,7 @@ struct row_scan {
   using accumulator = Acc;
   using cell = scan_cell_t<Acc, In, Out>;
   static constexpr int most_items = 64;
+  static constexpr bool has_few_heads = Out::is_row_major && scan_tuning<Acc>::short_rows::fit;
   static constexpr bool exclusive = false;
   static constexpr bool seeded = false;
 

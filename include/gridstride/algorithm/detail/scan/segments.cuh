@@ -17,6 +17,7 @@ struct segment_reduction {
   using accumulator = Acc;
   using cell = Acc;
   static constexpr int most_items = 32;
+  static constexpr bool has_few_heads = false;
   static constexpr bool exclusive = false;
   static constexpr bool seeded = false;
 

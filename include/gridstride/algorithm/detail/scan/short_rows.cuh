@@ -80,6 +80,9 @@ __global__ void __launch_bounds__(scan_tuning<Acc>::short_rows::threads)
   GRIDSTRIDE_UNROLL_BY(1)
   for (int done = -static_cast<int>(first % width); done < length;
        done += tuning::vectors * stride) {
+    // A warp has no loads in flight while it scans, so it prefetches its next step.
+    if (const int next = done + tuning::vectors * stride; lane == 0 && next < length)
+      prefetch_elements(in, first + next, first + lesser(next + tuning::vectors * stride, length));
     const int at = done + lane * width;
     const slice mine{{first + at, stride, length - at}, greater(-at, 0)};
     const fragment_of<In, slice> loaded(in, mine);

@@ -95,8 +95,9 @@ class scan_tile {
   }
 
   /// Folds this thread's elements onto the prefix `before`, and returns the result. If `Writes`, it
-  /// also replaces each element with its scan.
-  template <bool Writes, bool Exclusive, class Acc, class Op>
+  /// also replaces each element with its scan. With `FewHeads`, a run that has none takes
+  /// a quicker path.
+  template <bool Writes, bool Exclusive, bool FewHeads, class Acc, class Op>
   __device__ __forceinline__ scan_aggregate<Acc> scan_items(scan_aggregate<Acc> before,
                                                             head_flags heads, int count,
                                                             Op& op) const {
@@ -107,18 +108,28 @@ class scan_tile {
     Cell* const run = dynamic_shared<Cell>() + thread_x() * pitch;
     if (mine < items) arch::allow_unwritten_shared();  // the rest of its run
     Acc total = before.value;
-    GRIDSTRIDE_UNROLL
-    for (int i = 0; i < items; i += width) {
+    const auto scan_vector = [&]<bool Plain>(int i) {
       slots<Cell, width> vector;
       load_vector<width, arch::space::shared>(vector.items, run + i);
       GRIDSTRIDE_UNROLL
       for (int j = 0; j < width; ++j) {
         const Acc x = convert<Acc>(vector[j]);
         if (Writes && Exclusive) vector[j] = convert<Cell>(total);
-        if (i + j < mine) total = (restarts >> (i + j) & 1) != 0 ? x : combine(op, total, x);
+        if (Plain || i + j < mine)
+          total =
+              (!Plain || i + j == 0) && (restarts >> (i + j) & 1) != 0 ? x : combine(op, total, x);
         if (Writes && !Exclusive) vector[j] = convert<Cell>(total);
       }
       if (Writes) store_vector<width, arch::space::shared>(run + i, vector.items);
+    };
+
+    if (FewHeads && mine >= items && heads <= 1) {
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < items; i += width) scan_vector.template operator()<true>(i);
+    } else {
+      GRIDSTRIDE_UNROLL_BY(FewHeads ? 1 : items / width)
+      for (int i = 0; i < items && (!FewHeads || i < mine); i += width)
+        scan_vector.template operator()<false>(i);
     }
     return {total, heads != 0 ? kind::closed : kind::open};
   }

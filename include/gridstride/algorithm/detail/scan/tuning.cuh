@@ -41,6 +41,11 @@ struct scan_tuning {
   // Tile statuses may take this much, which keeps a scan's scratch under 1 MiB.
   static constexpr std::size_t max_status_bytes = 768 << 10;
 
+  // A grid of about one wave does not start early, since its blocks would crowd onto the SMs that
+  // come free first. These are its least and most blocks for each SM.
+  static constexpr double crowding_from = 0.75;
+  static constexpr double crowding_to = 4.5;
+
   // The pause between polls of a tile status, which leaves L2 to the blocks that are working.
   static constexpr unsigned poll_pause_ns = 200;
 
@@ -71,20 +76,25 @@ struct scan_tuning {
     // Larger elements are about a sector each, so they need no tile to coalesce.
     static constexpr bool fit = sizeof(Acc) <= 16;
     static constexpr int threads = 256;
-    static constexpr int blocks_per_sm = sizeof(Acc) <= 4 ? 4 : sizeof(Acc) <= 8 ? 3 : 2;
+    static constexpr int blocks_per_sm = sizeof(Acc) <= 8 ? 5 : 4;
 
-    // From this many, a thread for each column keeps memory busy.
-    static constexpr index_t enough_cols = sizeof(Acc) <= 8 ? 1 << 15 : 1 << 14;
+    // Up to this many rows, a thread takes a whole column.
+    static constexpr int short_column = sizeof(Acc) <= 8 ? 16 : 8;
 
-    // A tile is tall, because each of its columns needs a status. Its rows are a cache line, or the
-    // matrix's own if those are short. Rows under `least_row_bytes` are not worth vectors.
-    static constexpr int run_bytes = 128;
-    static constexpr int strip_bytes = 128;
-    static constexpr int whole_row_bytes = 256;
+    // From this many, there are enough strips to keep memory busy, and too many for their statuses.
+    static constexpr index_t enough_cols = sizeof(Acc) <= 4   ? 1 << 15
+                                           : sizeof(Acc) <= 8 ? 1 << 14
+                                                              : 1 << 13;
+
+    // A tile is tall, because each of its columns needs a status. Its rows are two cache lines, or
+    // the matrix's own if those are short. Rows under `least_row_bytes` are not worth vectors.
+    static constexpr int run_bytes = 112;
+    static constexpr int strip_bytes = 256;
+    static constexpr int whole_row_bytes = 512;
     static constexpr int least_row_bytes = 64;
-    static constexpr int max_cols = sizeof(Acc) <= 4 ? 128 : 32;
+    static constexpr int max_cols = sizeof(Acc) <= 4 ? 256 : 64;
 
-    static constexpr std::size_t max_scratch_bytes = (1 << 20) - 1024;
+    static constexpr std::size_t max_status_bytes = (1 << 20) - 1024;
   };
 
   /// `reduce_segments`.

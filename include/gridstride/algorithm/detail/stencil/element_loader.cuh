@@ -1,5 +1,5 @@
-// Copies the planes of a stencil's tile into shared memory element by element. Where the elements
-// suit `cp.async`, that takes no registers and any alignment, and several planes can be in flight.
+// Copies the tile of a stencil of one or two dimensions into shared memory element by element.
+// Where the elements suit `cp.async`, that takes no registers and any alignment.
 #pragma once
 
 #include <gridstride/algorithm/detail/stencil/tiling.cuh>
@@ -21,7 +21,7 @@ class element_loader {
 
  public:
   /// The tile's first output is at `(y, x)`.
-  __device__ __forceinline__ element_loader(const Problem& p, index_t y, index_t x)
+  __device__ __forceinline__ element_loader(const Problem& p, index_t y, index_t x, T* /*ring*/)
       : p_(p),
         y_(y - tiling::halo_y),
         x_(x),
@@ -30,14 +30,11 @@ class element_loader {
         has_whole_rows_(y_ >= 0 && y_ + most_rows <= p.shape[1]),
         has_whole_cols_(x >= radius && x + cols_ + radius <= p.shape[2]) {}
 
-  __device__ __forceinline__ void prefetch(index_t /*z*/) const {}
-
-  /// `z` may lie outside the input. The caller commits the copies and waits.
-  __device__ __forceinline__ void load(T* plane, index_t z) const {
-    if constexpr (Problem::rank == 3) z = p_.edges.source(z, p_.shape[0]);
+  /// The caller commits the copies and waits.
+  __device__ __forceinline__ void load(T* plane, index_t /*z*/) const {
     GRIDSTRIDE_UNROLL_BY(4)
     for (int col = thread_x() % lanes; col < Cols; col += lanes) {
-      if (col < cols_) load_column(plane + radius + col, z, x_ + col);
+      if (col < cols_) load_column(plane + radius + col, x_ + col);
     }
     if constexpr (radius > 0) {
       GRIDSTRIDE_UNROLL_BY(1)
@@ -45,7 +42,7 @@ class element_loader {
         const int row = i / (2 * radius);
         const int col = i % (2 * radius) + (i % (2 * radius) < radius ? 0 : cols_);
         const index_t x = x_ + (col - radius);
-        copy(plane + row * pitch + col, z, source_row(row),
+        copy(plane + row * pitch + col, source_row(row),
              has_whole_cols_ ? x : p_.edges.source(x, p_.shape[2]));
       }
     }
@@ -58,12 +55,12 @@ class element_loader {
                              : p_.edges.source(y_ + row, p_.shape[1]);
   }
 
-  __device__ __forceinline__ void load_column(T* column, index_t z, index_t x) const {
+  __device__ __forceinline__ void load_column(T* column, index_t x) const {
     const int group = thread_x() / lanes;
     if constexpr (has_contiguous_rows<typename Problem::input_view>) {
-      if (has_whole_rows_ && z >= 0) {
-        const T* from = &p_.element(p_.in, z, y_ + group, x);
-        const index_t step = groups * p_.input_ld();
+      if (has_whole_rows_) {
+        const T* from = &p_.element(p_.in, 0, y_ + group, x);
+        const index_t step = groups * p_.ld(p_.in);
         GRIDSTRIDE_UNROLL
         for (int row = 0; row < most_rows; row += groups, from = arch::computed_once(from + step)) {
           if (row + groups <= most_rows || row + group < most_rows)
@@ -74,12 +71,12 @@ class element_loader {
     }
     GRIDSTRIDE_UNROLL_BY(tiling::is_async ? 1 : 4)
     for (int row = group; row < rows_; row += groups)
-      copy(column + row * pitch, z, source_row(row), x);
+      copy(column + row * pitch, source_row(row), x);
   }
 
-  __device__ __forceinline__ void copy(T* to, index_t z, index_t y, index_t x) const {
-    if ((z | y | x) < 0) *to = p_.edges.fill;
-    else copy(to, p_.element(p_.in, z, y, x));
+  __device__ __forceinline__ void copy(T* to, index_t y, index_t x) const {
+    if ((y | x) < 0) *to = p_.edges.fill;
+    else copy(to, p_.element(p_.in, 0, y, x));
   }
 
   __device__ __forceinline__ static void copy(T* to, const T& from) {

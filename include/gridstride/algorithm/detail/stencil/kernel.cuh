@@ -5,6 +5,7 @@
 #pragma once
 
 #include <gridstride/algorithm/detail/stencil/element_loader.cuh>
+#include <gridstride/algorithm/detail/stencil/plane_loader.cuh>
 #include <gridstride/algorithm/detail/stencil/vector_loader.cuh>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/device/shared_memory.cuh>
@@ -16,12 +17,21 @@
 
 namespace gridstride::detail {
 
+template <class Problem, int Rows, int Cols>
+using stencil_loader =
+    std::conditional_t<(stencil_tiling<Problem>::width > 1), vector_loader<Problem, Rows, Cols>,
+                       std::conditional_t<Problem::rank == 3, plane_loader<Problem, Rows, Cols>,
+                                          element_loader<Problem, Rows, Cols>>>;
+
 /// Computes `Across` outputs in each of the first `rows` of `Down` rows, from `(z, y, x)` on.
 template <int Down, int Across, int Pitch, int Plane, class Problem>
 __device__ __forceinline__ void compute_outputs(Problem& p, const typename Problem::input* center,
                                                 plane_ring ring, int rows, index_t z, index_t y,
                                                 index_t x) {
   using U = typename Problem::output;
+  constexpr bool has_rows = has_contiguous_rows<typename Problem::output_view>;
+  [[maybe_unused]] U* to = nullptr;
+  if constexpr (has_rows) to = rows > 0 ? &p.element(p.out, z, y, x) : nullptr;
   GRIDSTRIDE_UNROLL
   for (int i = 0; i < Down; ++i) {
     if (i >= rows) return;
@@ -30,15 +40,18 @@ __device__ __forceinline__ void compute_outputs(Problem& p, const typename Probl
     for (int j = 0; j < Across; ++j)
       results[j] = p.compute(center + i * Pitch + j, Plane, Pitch, ring, z, y + i, x + j);
 
-    if constexpr (Across > 1 && has_contiguous_rows<typename Problem::output_view>) {
-      U* const to = &p.element(p.out, z, y + i, x);
-      if (arch::is_aligned(to, access_bytes<U, Across>)) {
+    if constexpr (has_rows) {
+      if (Across > 1 && arch::is_aligned(to, access_bytes<U, Across>)) {
         store_vector<Across, arch::space::inferred>(to, results.items);
-        continue;
+      } else {
+        GRIDSTRIDE_UNROLL
+        for (int j = 0; j < Across; ++j) to[j] = results[j];
       }
+      to += p.ld(p.out);
+    } else {
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < Across; ++j) p.element(p.out, z, y + i, x + j) = results[j];
     }
-    GRIDSTRIDE_UNROLL
-    for (int j = 0; j < Across; ++j) p.element(p.out, z, y + i, x + j) = results[j];
   }
 }
 
@@ -60,29 +73,38 @@ __global__ void __launch_bounds__(stencil_tuning::threads, stencil_tiling<Proble
   const index_t last_z = lesser(first_z + depth, p.shape[0] - p.margin(0, r.z));
   const index_t first_y = p.margin(1, r.y) + tile_y * tiling::rows(tile);
   const index_t first_x = tile_x * tiling::cols(tile);
-  const std::conditional_t<(tiling::width > 1),
-                           vector_loader<Problem, tiling::rows(tile), tiling::cols(tile)>,
-                           element_loader<Problem, tiling::rows(tile), tiling::cols(tile)>>
-      loader(p, first_y, first_x);
+  const stencil_loader<Problem, tiling::rows(tile), tiling::cols(tile)> loader(p, first_y, first_x,
+                                                                               ring);
 
-  const int row = thread_x() / Lanes * Down;
-  const auto rows = static_cast<int>(lesser(p.shape[1] - p.margin(1, r.y) - first_y - row, Down));
+  // The tile's outputs, and among their columns those that are whole groups of `Across`.
+  const auto rows =
+      static_cast<int>(lesser(p.shape[1] - p.margin(1, r.y) - first_y, tiling::rows(tile)));
+  const int margin = p.margin(2, r.x);
+  const auto first_col = static_cast<int>(greater(margin - first_x, 0));
+  const auto last_col = static_cast<int>(lesser(p.shape[2] - margin - first_x, tiling::cols(tile)));
+  const int first_whole = round_up(first_col, Across);
+  const int last_whole = greater(last_col / Across * Across, first_whole);
+
   const auto compute_plane = [&](index_t z, int slot) {
-    const plane_ring wrap{slot, tiling::planes};
+    const auto compute = [&]<int Rows, int Cols>(int row, int col) {
+      const T* const center =
+          ring + slot * plane + (row + tiling::halo_y) * pitch + tiling::halo_x + col;
+      compute_outputs<Rows, Cols, pitch, plane>(p, center, {slot, tiling::planes}, rows - row, z,
+                                                first_y + row, first_x + col);
+    };
     GRIDSTRIDE_UNROLL_BY(2)
     for (int repeat = 0; repeat < Repeats; ++repeat) {
       const int col = (repeat * Lanes + thread_x() % Lanes) * Across;
-      const T* const center = ring + slot * plane + (row + r.y) * pitch + tiling::halo_x + col;
-      const index_t x = first_x + col;
-      if (p.is_output(x, 2, r.x) && p.is_output(x + Across - 1, 2, r.x)) {
-        compute_outputs<Down, Across, pitch, plane>(p, center, wrap, rows, z, first_y + row, x);
-      } else if (Across > 1 && x < p.shape[2]) {
-        GRIDSTRIDE_UNROLL_BY(1)
-        for (int i = 0; i < rows * Across; ++i) {
-          if (p.is_output(x + i % Across, 2, r.x))
-            compute_outputs<1, 1, pitch, plane>(p, center + i / Across * pitch + i % Across, wrap,
-                                                1, z, first_y + row + i / Across, x + i % Across);
-        }
+      if (col >= first_whole && col < last_whole)
+        compute.template operator()<Down, Across>(thread_x() / Lanes * Down, col);
+    }
+    if constexpr (Across > 1) {
+      if (first_col == first_whole && last_col == last_whole) return;
+      GRIDSTRIDE_UNROLL_BY(1)
+      for (int i = thread_x(); i < rows * 2 * Across; i += stencil_tuning::threads) {
+        const int col = i % Across + (i / Across % 2 == 0 ? first_whole - Across : last_whole);
+        if (col >= first_col && col < last_col)
+          compute.template operator()<1, 1>(i / (2 * Across), col);
       }
     }
   };
@@ -150,13 +172,11 @@ void run_tiled_stencil(const Problem& p, const exec& on) {
 
   const index_t down = ceil_div(rows, tiling::rows(tile));
   const index_t across = ceil_div(p.shape[2], tiling::cols(tile));
-  const index_t sms = device_attribute(cudaDevAttrMultiProcessorCount);
-  const auto depth_for = [&](index_t blocks) {
-    return ceil_div(planes, ceil_div(blocks, down * across));
-  };
-  const index_t wanted = greater(depth_for(tuning::blocks_per_sm * sms),
-                                 lesser(depth_for(3 * sms), tuning::radii_in_march * r.z));
-  const index_t depth = lesser(wanted, 1 << 30);  // the kernel counts its steps in an int
+  const index_t resident = device_attribute(cudaDevAttrMultiProcessorCount) *
+                           lesser(device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) /
+                                      (tiling::bytes(tile) + 1024),
+                                  tiling::blocks_per_sm);
+  const index_t depth = march_depth(planes, r.z, down * across, greater(resident, 1));
   const extents tiles{ceil_div(planes, depth), down, across};
   enqueue_all("stencil", stencil_kernel<Lanes, Across, Down, Repeats, stub::arg<Problem>>,
               tiles.size(), tuning::threads, bytes_of<std::byte>(tiling::bytes(tile)), on, p, tiles,

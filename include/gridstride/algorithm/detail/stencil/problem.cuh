@@ -38,13 +38,14 @@ struct stencil_problem {
     else return view[z * (shape[1] * shape[2]) + (y * shape[2] + x)];
   }
 
-  /// For an input with contiguous rows: the distance between them, and its memory from plane `z`
-  /// on.
-  [[nodiscard]] __device__ __forceinline__ index_t input_ld() const {
-    if constexpr (matrix<In>) return in.ld();
+  /// The distance between the rows of a view in which they are contiguous.
+  template <class View>
+  [[nodiscard]] __device__ __forceinline__ index_t ld([[maybe_unused]] const View& view) const {
+    if constexpr (matrix<View>) return view.ld();
     else return shape[2];
   }
 
+  /// The memory of such an input, from plane `z` on.
   [[nodiscard]] __device__ __forceinline__ span<const input> input_from(index_t z) const {
     const input* const first = arch::computed_once(in.data() + z * (shape[1] * shape[2]));
     return {first, in.data() + tensor_of(in).reach() - first};

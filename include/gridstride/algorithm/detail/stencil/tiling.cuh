@@ -24,13 +24,28 @@ struct stencil_tuning {
   // Where loads go through registers, a block prefetches the plane that lies this far ahead.
   static constexpr int prefetched_planes = 2;
 
-  // A block's march starts with two radii of planes that another block loads too, so it goes on for
-  // this many radii, unless that would leave SMs idle.
-  static constexpr int radii_in_march = 12;
-
-  // Longer marches are cut into about this many blocks for each SM, which evens out their work.
-  static constexpr int blocks_per_sm = 16;
+  // A march is cut to make up to this many waves of blocks. They finish unevenly, which costs about
+  // as much as a part of another wave.
+  static constexpr int most_waves = 16;
+  static constexpr double uneven_waves = 0.3;
 };
+
+/// The planes that a block takes, if a plane has `tiles`. Each march starts with two radii of
+/// planes that another block loads too, and the last wave should be nearly full.
+inline index_t march_depth(index_t planes, int radius, index_t tiles, index_t resident) {
+  index_t best = 0;
+  double least = 0;
+  for (int waves = 1; waves <= stencil_tuning::most_waves; ++waves) {
+    const index_t depth = ceil_div(planes, greater(waves * resident / tiles, 1));
+    const index_t needed = ceil_div(ceil_div(planes, depth) * tiles, resident);
+    const double time = (static_cast<double>(needed) + stencil_tuning::uneven_waves) *
+                        static_cast<double>(depth + radius + 1);
+    if (best != 0 && time >= least) continue;
+    best = depth;
+    least = time;
+  }
+  return lesser(best, 1 << 30);  // the kernel counts its steps in an int
+}
 
 /// A block's outputs in one plane. Threads lie in rows of `lanes`. Each computes `across`
 /// neighbouring outputs, which are one word, in each of `down` consecutive rows.

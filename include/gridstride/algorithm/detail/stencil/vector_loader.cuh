@@ -11,7 +11,7 @@
 namespace gridstride::detail {
 
 /// Rows move in vectors, and the boundary rule is applied to each vector once for all planes. Only
-/// the few columns at a row's ends that are not whole vectors of the input go element by element.
+/// the columns that lie past the ends of the input's rows go element by element.
 template <class Problem, int Rows, int Cols>
 class vector_loader {
   using T = typename Problem::input;
@@ -29,17 +29,17 @@ class vector_loader {
 
  public:
   /// The tile's first output is at `(y, x)`.
-  __device__ __forceinline__ vector_loader(const Problem& p, index_t y, index_t x)
+  __device__ __forceinline__ vector_loader(const Problem& p, index_t y, index_t x, T* /*ring*/)
       : p_(p),
         y_(y - tiling::halo_y),
         x_(x - tiling::halo_x),
         rows_(static_cast<int>(lesser(p.shape[1] - y, Rows)) + 2 * tiling::halo_y) {
-    // The columns that are read, and among them those that are whole vectors of the input.
+    // The columns that are read, and among them those that are inside the input.
     const int first_read = tiling::halo_x - Problem::radius().x;
     const int last_read =
         tiling::halo_x + static_cast<int>(lesser(p.shape[2] - x, Cols)) + Problem::radius().x;
     const int first = static_cast<int>(greater(-x_, 0));
-    last_ = static_cast<int>(lesser(p.shape[2] - x_, pitch)) / width * width;
+    last_ = static_cast<int>(lesser(p.shape[2] - x_, pitch));
     left_cols_ = greater(first - first_read, 0);
     edge_cols_ = left_cols_ + greater(last_read - last_, 0);
     if (edge_cols_ > 0) edge_divisor_ = small_divisor(edge_cols_);
@@ -52,7 +52,7 @@ class vector_loader {
       const index_t from = is_interior ? y_ + row : source_row(lesser(row, rows_ - 1));
       offsets_[v] = row >= rows_ || col < first || col >= last_ ? absent
                     : from < 0                                  ? filled
-                                                                : from * p.input_ld() + (x_ + col);
+                                                                : from * p.ld(p.in) + (x_ + col);
     }
   }
 
@@ -77,6 +77,9 @@ class vector_loader {
   /// Where this thread's vector `v` lies in a plane of the tile.
   __device__ static int cell(int v) { return (v * threads + thread_x()) * width; }
 
+  /// The elements of that vector that are inside the input's rows.
+  [[nodiscard]] __device__ int count(int v) const { return lesser(last_ - cell(v) % pitch, width); }
+
   [[nodiscard]] __device__ __forceinline__ index_t source_row(int row) const {
     return Problem::rank < 2 ? 0 : p_.edges.source(y_ + row, p_.shape[1]);
   }
@@ -89,14 +92,21 @@ class vector_loader {
       GRIDSTRIDE_UNROLL
       for (int v = 0; v < lesser(in_flight, vectors - first); ++v) {
         mine.starts[v] = offsets_[first + v];
-        mine.counts[v] = offsets_[first + v] >= 0 ? width : 0;
+        mine.counts[v] = offsets_[first + v] >= 0 ? count(first + v) : 0;
       }
       const fragment_of<span<const T>, slice> loaded(in, mine);
       GRIDSTRIDE_UNROLL
       for (int v = 0; v < in_flight; ++v) {
-        if (mine.count(v) > 0)
-          store_vector<width, arch::space::shared>(plane + cell(first + v),
+        T* const to = plane + cell(first + v);
+        if (mine.count(v) == width) {
+          store_vector<width, arch::space::shared>(to,
                                                    reinterpret_cast<const T*>(loaded.vector(v)));
+        } else if (mine.count(v) > 0) {
+          GRIDSTRIDE_UNROLL
+          for (int j = 0; j < width - 1; ++j) {
+            if (j < mine.count(v)) to[j] = loaded[v * width + j];
+          }
+        }
       }
     }
   }
@@ -106,7 +116,7 @@ class vector_loader {
     for (int v = 0; v < vectors; ++v) {
       if (offsets_[v] == absent || (offsets_[v] != filled && !all)) continue;
       GRIDSTRIDE_UNROLL_BY(1)
-      for (int j = 0; j < width; ++j) plane[cell(v) + j] = p_.edges.fill;
+      for (int j = 0; j < count(v); ++j) plane[cell(v) + j] = p_.edges.fill;
     }
   }
 
@@ -138,7 +148,7 @@ class vector_loader {
   index_t y_;  // of the plane's first cell
   index_t x_;
   int rows_;
-  int last_;  // the column after the last whole vector
+  int last_;  // the column after the last that is inside the input
   int left_cols_;
   int edge_cols_;
   small_divisor edge_divisor_;

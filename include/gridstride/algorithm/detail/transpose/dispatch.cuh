@@ -11,14 +11,19 @@
 
 namespace gridstride::detail {
 
-/// Whether square tiles would be mostly full.
+/// Whether a kernel with tiles of a fixed shape is faster than the permuting one.
 template <class T>
-bool fills_square_tiles(extents<2> shape) {
-  constexpr int side = transpose_tuning<T>::side;
-  const auto filled = [](index_t n) {
-    return static_cast<double>(n) / static_cast<double>(round_up(n, side));
-  };
-  return filled(shape[0]) * filled(shape[1]) >= transpose_tuning<T>::least_fill;
+bool suits_square_tiles(row_major_batch<const T> in, row_major_batch<T> out) {
+  using tuning = transpose_tuning<T>;
+  const index_t down = ceil_div(in.rows(), tuning::side);
+  const index_t across = ceil_div(in.cols(), tuning::side);
+  const double cells = static_cast<double>(down * across) * tuning::side * tuning::side;
+  if (static_cast<double>(in.rows() * in.cols()) < tuning::least_fill * cells) return false;
+  if constexpr (sizeof(T) > 4) return starts_on_sectors(out);
+  else if constexpr (sizeof(T) > 2) return true;
+  else
+    return has_whole_words(in) && has_whole_words(out) &&
+           !tuning::follows_input(across, down, in.first().ld());
 }
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
@@ -47,11 +52,9 @@ void run_transpose(const char* call, row_major_batch<const T> in, row_major_batc
                    const exec& on) {
   if (out.empty()) return;
   if constexpr (std::same_as<Tile, default_tile> && permutable<T>) {
-    constexpr bool is_narrow = sizeof(T) <= 2;
-    if (!fills_square_tiles<T>(in.shape()) ||
-        (is_narrow && !(has_whole_words(in) && has_whole_words(out))))
+    if (!suits_square_tiles(in, out))
       return run_permuting(call, strided_copy<T>(tensor_of(in), tensor_of(out.transposed())), on);
-    if constexpr (is_narrow) transpose_words(call, in, out, on);
+    if constexpr (sizeof(T) <= 2) transpose_words(call, in, out, on);
     else run_transposing<Tile>(call, in, out, identity{}, on);
   } else {
     run_transposing<Tile>(call, in, out, identity{}, on);

@@ -22,6 +22,14 @@ template <class T>
 inline constexpr bool is_staged =
     !transpose_tuning<T>::direct && alignof(T) <= arch::dynamic_shared_alignment;
 
+/// Whether every row of `m` does.
+template <class T>
+bool starts_on_sectors(row_major_batch<T> m) {
+  return (address_of(m.first().data()) | (m.first().ld() | m.stride()) * size_of<T>) %
+             sector_bytes ==
+         0;
+}
+
 template <class T, class Tile, int Threads, int Skew>
 struct transpose_tiling;
 
@@ -102,12 +110,9 @@ __global__ void direct_transposing_kernel(row_major_batch<const T> in, row_major
 template <class Tiling, class T, class U, class F>
 void launch_transposing(const char* call, row_major_batch<const T> in, row_major_batch<U> out,
                         const F& f, const exec& on) {
-  // Consecutive blocks follow a row of the output, so that their writes are adjacent. But if that
-  // is long, the sectors that neighbours in the input share would leave L2 before their second use.
   extents<3> tiles = Tiling::tiles(out.count(), in.rows(), in.cols());
   const bool follows_input =
-      tiles[2] > greater(tiles[1], transpose_tuning<T>::cached_tiles) &&
-      bytes_of<T>(in.first().ld()) % (2 * transpose_tuning<T>::sector_bytes) != 0;
+      transpose_tuning<T>::follows_input(tiles[1], tiles[2], in.first().ld());
   if (follows_input) tiles = {tiles[0], tiles[2], tiles[1]};
   enqueue(call, transposing_kernel<stub::arg<Tiling>, stub::arg<T>, stub::arg<U>, stub::arg<F>>,
           tiles.size(), Tiling::threads, sizeof(typename Tiling::storage), on, in, out, tiles,
@@ -129,14 +134,11 @@ void run_transposing(const char* call, row_major_batch<const T> in, row_major_ba
             tuning::threads, 0, on, in, out, f);
   } else {
     using plain = unskewed_tiling<T, Tile>;
-    constexpr int per_sector = static_cast<int>(tuning::sector_bytes / sizeof(U));
+    constexpr int per_sector = static_cast<int>(sector_bytes / sizeof(U));
     if constexpr (is_power_of_two(size_of<U>) && per_sector > 1 &&
                   plain::rows % greater(per_sector, 1) == 0 &&
                   plain::rows >= tuning::least_skewed_sectors * per_sector) {
-      const bool whole_sectors = arch::is_aligned(out.first().data(), tuning::sector_bytes) &&
-                                 out.first().ld() % per_sector == 0 &&
-                                 out.stride() % per_sector == 0;
-      if (!whole_sectors && in.rows() > plain::rows) {
+      if (!starts_on_sectors(out) && in.rows() > plain::rows) {
         return launch_transposing<transpose_tiling<T, shape, tuning::skewed_threads, per_sector>>(
             call, in, out, f, on);
       }

@@ -17,17 +17,22 @@ struct transpose_tuning {
 
   // If square tiles would be less full than this, the permuting kernel is used, whose tiles take
   // the shape of the matrix.
-  static constexpr double least_fill = 0.7;
+  static constexpr double least_fill = 0.85;
 
-  // What a tile has loaded is still in L2 this many tiles later.
-  static constexpr int cached_tiles = 256;
+  /// Consecutive blocks follow a row of the output, so that their writes are adjacent. But if that
+  /// is long, the sectors that neighbours in the input share would leave L2 before their second
+  /// use.
+  static constexpr bool follows_input(index_t tiles_across, index_t tiles_down, index_t input_ld) {
+    constexpr int cached_tiles = 256;
+    return tiles_down > greater(tiles_across, cached_tiles) &&
+           bytes_of<T>(input_ld) % (2 * sector_bytes) != 0;
+  }
 
   // An element this large is a coalesced access by itself, and needs no shared memory.
   static constexpr bool direct = sizeof(T) > 256;
 
-  // If two blocks each write part of a sector, L2 first reads it from memory. Skewed tiles avoid
+  // L2 is slower over a sector that two blocks each write in part. Skewed tiles avoid
   // that, but load up to a sector of extra rows, so a tile must be several sectors tall.
-  static constexpr std::size_t sector_bytes = 32;
   static constexpr int least_skewed_sectors = 4;
 
   // With this many threads, one thread's output rows are 8 apart, so they all have the same skew.
@@ -41,37 +46,37 @@ struct transpose_tuning {
 
 template <class T>
 struct permute_tuning {
-  static constexpr int width = sizeof(T) == alignof(T) ? vector_width<16, T> : 1;
   static constexpr int threads = 256;
 
-  // The cells of a tile: up to 16 KiB, as for a transpose, or 12 KiB of bytes, whose places take
-  // the most registers. Each vector that a thread loads or stores holds registers for its offset,
-  // so there are at most 16.
-  static constexpr int capacity =
-      greater(lesser(static_cast<int>(((sizeof(T) == 1 ? 12 : 16) << 10) / sizeof(T)),
-                     16 * width * threads),
-              1);
-  static constexpr int loads = ceil_div(capacity, width* threads);
-  static constexpr int stores = width > 1 ? loads + 1 : loads;
+  // `cp.async` takes an element straight to its place. It moves no less than a word, so smaller
+  // elements are first staged as they lie.
+  static constexpr bool is_async = sizeof(T) == alignof(T) && sizeof(T) >= 4;
+  static constexpr bool stages_input = sizeof(T) < 4;
 
-  // Blocks for each SM, as the registers allow.
-  static constexpr int resident(std::size_t offset_bytes) { return offset_bytes > 4 ? 1 : 2; }
+  // The cells of a tile, and the most shared memory that it may take with its padding.
+  static constexpr int capacity = (16 << 10) / sizeof(T);
+  static constexpr int most_bytes = 48 << 10;
 
-  // The grid is this many times what the GPU holds, which evens out the SMs' work.
-  static constexpr int waves = 2;
+  // A search for a layout with fewer bank conflicts takes the host a few microseconds.
+  static constexpr index_t tiles_worth_tuning = 512;
+  static constexpr int harmless_wavefronts = 5;
 
   // Tiles are tried whose runs of the input have these lengths in bytes, and several between.
   static constexpr int shortest_read = 64;
   static constexpr int longest_read = 512;
 
-  // They are compared by these overheads, in bytes that could be copied meanwhile: of a tile, and
-  // of each run that it reads or writes.
+  // They are compared by these overheads, in bytes that could be copied meanwhile: of a tile, of
+  // each run that it reads or writes, and of the stores to parts of sectors at a run's ends.
   static constexpr int tile_cost = 4096;
   static constexpr int read_cost = 24;
-  static constexpr int write_cost = 64;
+  static constexpr int write_cost = 24;
+  static constexpr int ragged_write_cost = sizeof(T) == 1   ? 140
+                                           : sizeof(T) == 2 ? 112
+                                           : sizeof(T) <= 4 ? 84
+                                                            : 56;
 
-  // Tiles overlap by at most this fraction.
-  static constexpr int overlap_ratio = 5;
+  // What tiles share is neither read from memory nor stored twice, so it costs only this much.
+  static constexpr double overlap_cost = stages_input ? 0.8 : 0.4;
 };
 
 }  // namespace gridstride::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/arch/async_copy.cuh>
+#include <gridstride/arch/prefetch.cuh>
 #include <gridstride/core/batched.hpp>
 #include <gridstride/core/detail/fast_divisor.hpp>
 #include <gridstride/device/detail/operand_layout.cuh>
@@ -41,6 +42,10 @@ struct shared_box {
 
   [[nodiscard]] __device__ __forceinline__ T* at(int matrix, int row, int col) const {
     return &after(first, matrix * strides.matrices + row * strides.rows + col * strides.cols);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ shared_box from(int matrix, int row, int col) const {
+    return {at(matrix, row, col), strides};
   }
 
   T* first;
@@ -118,6 +123,16 @@ class box_copier {
     return {static_cast<element*>(memory) +
                 reinterpret_cast<std::uintptr_t>(origin(box)) / size % width,
             strides_};
+  }
+
+  /// Asks L2 for a box, which a kernel may do before it waits for the one before. Rows that are not
+  /// in a few long runs are left out.
+  __device__ __forceinline__ void prefetch(const box_place& box) const {
+    if (whole_.count > warp_size || thread_x() >= whole_.count - box.shorter * fewer_.count) return;
+    const auto [matrix, row] = runs_in_matrix_.divide(thread_x());
+    arch::prefetch_range(
+        origin(box) + (matrix * matrix_stride_ + row * row_stride_),
+        static_cast<unsigned>((whole_.length - box.shorter * fewer_.length) * size));
   }
 
   /// Starts copying a box into `memory`. The caller commits and waits.

@@ -23,6 +23,9 @@ template <class Acc>
 inline constexpr int small_blocks_per_sm = sizeof(Acc) <= 4 ? 4 : 3;
 inline constexpr int long_k_blocks_per_sm = 2;
 
+using short_k_mma_tile = small_mma_tile<mma_rows, false>;
+using long_k_mma_tile = small_mma_tile<2 * mma_rows, true>;
+
 /// A line of boxes along a dimension of `extent`.
 struct box_line {
   box_line(index_t extent, int box)
@@ -44,6 +47,11 @@ struct small_operands {
   [[nodiscard]] __host__ __device__ int stage_bytes() const { return a.bytes() + b.bytes(); }
   [[nodiscard]] __device__ std::byte* memory(int stage) const {
     return dynamic_shared<std::byte>() + stage * stage_bytes();
+  }
+
+  __device__ __forceinline__ void prefetch(const box_place& box) const {
+    a.prefetch(box);
+    b.prefetch(box);
   }
 
   __device__ __forceinline__ void start_loading(int stage, const box_place& box) const {
@@ -71,8 +79,11 @@ struct small_operands {
   box_shape<int> c;  // of a whole box
   int k;
   run_condition condition;
-  fast_divisor<int> down = ceil_div(c.rows, small_tile_side);  // the threads that share a matrix
-  fast_divisor<int> across = ceil_div(c.cols, small_tile_side);
+  bool uses_mma = false;
+
+  // The threads that share a matrix, or with `uses_mma` the warps.
+  fast_divisor<int> down = ceil_div(c.rows, uses_mma ? mma_rows : small_tile_side);
+  fast_divisor<int> across = ceil_div(c.cols, uses_mma ? short_k_mma_tile::side : small_tile_side);
 };
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
@@ -95,25 +106,46 @@ __global__ void __launch_bounds__(small_threads,
   const box_shape<int> shape{in.c.matrices - along.matrices * box.shorter,
                              in.c.rows - along.rows * box.shorter,
                              in.c.cols - along.cols * box.shorter};
+  in.prefetch(box);
   begin_kernel();
   if (!in.condition.holds()) return;
   in.start_loading(0, box);
   in.await();
 
-  GRIDSTRIDE_UNROLL_BY(1)
-  for (int i = thread_x();; i += small_threads) {
-    const auto [rest, col] = in.across.divide(i);
-    const auto [matrix, row] = in.down.divide(rest);
-    if (matrix >= shape.matrices) break;
-    small_fragment<typename Epilogue::accumulator, typename Epilogue::output> mine{
-        {row, col, in.down.value(), in.across.value(), shape.rows, shape.cols},
-        at.rows,
-        at.cols,
-        out.place(in.memory(1), box),
-        matrix};
+  // A `Tile` of these `sizes` takes the outputs of `matrix` from `(row, col)` on.
+  const auto multiply = [&]<class Tile>(int matrix, int row, int col, auto... sizes) {
+    small_fragment<Tile, typename Epilogue::output> mine{
+        {sizes...},
+        at.rows + row,
+        at.cols + col,
+        out.place(in.memory(1), box).from(matrix, row, col)};
     mine.clear();
-    mine.template accumulate<Algebra>(in.a_in(0, box), in.b_in(0, box), matrix, 0, 1, in.k);
+    mine.template accumulate<Algebra>(in.a_in(0, box).from(matrix, row, 0),
+                                      in.b_in(0, box).from(matrix, 0, col), 0, 1, in.k);
     epilogue(mine, at.matrices + matrix);
+  };
+  const auto for_each_tile = [&](int sharers, auto visit) {
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int i = thread_x() / sharers;; i += small_threads / sharers) {
+      const auto [rest, col] = in.across.divide(i);
+      const auto [matrix, row] = in.down.divide(rest);
+      if (matrix >= shape.matrices) break;
+      visit(matrix, row, col);
+    }
+  };
+  if (!in.uses_mma) {
+    for_each_tile(1, [&](int matrix, int row, int col) {
+      multiply.template operator()<small_tile<typename Epilogue::accumulator>>(
+          matrix, 0, 0, row, col, in.down.value(), in.across.value(), shape.rows, shape.cols);
+    });
+  } else if constexpr (float16<T> && arch::has_mma) {
+    for_each_tile(warp_size, [&](int matrix, int down, int across) {
+      const int row = down * mma_rows;
+      const int col = across * short_k_mma_tile::side;
+      if (row < shape.rows && col < shape.cols)
+        multiply.template operator()<short_k_mma_tile>(matrix, row, col, shape.rows - row,
+                                                       shape.cols - col);
+    });
   }
   __syncthreads();
   out.store(in.memory(1), box);
@@ -129,10 +161,11 @@ __global__ void __launch_bounds__(small_threads, long_k_blocks_per_sm)
   const quotient_remainder<int> job = split.splits.divide(static_cast<int>(blockIdx.x));
   const int batch = job.quotient;
   const auto sum_into = [&](auto& tile, const auto& me, bool has_outputs) {
-    tile.clear();
-    begin_kernel();
     const int boxes = in.line.boxes.value();
     const int step = split.splits.value();
+    tile.clear();
+    in.prefetch(in.line.place(batch, job.remainder));
+    begin_kernel();
     int stage = 0;
     GRIDSTRIDE_UNROLL_BY(1)
     for (int i = job.remainder - step; i < boxes; i += step, stage ^= 1) {
@@ -140,19 +173,18 @@ __global__ void __launch_bounds__(small_threads, long_k_blocks_per_sm)
       if (i + step < boxes) in.start_loading(stage ^ 1, in.line.place(batch, i + step));
       if (i < 0 || !has_outputs) continue;
       const box_place box = in.line.place(batch, i);
-      tile.template accumulate<Algebra>(in.a_in(stage, box), in.b_in(stage, box), 0, me.slice,
+      tile.template accumulate<Algebra>(in.a_in(stage, box), in.b_in(stage, box), me.slice,
                                         me.slices, in.k - box.shorter);
     }
-    tile.reduce(me, dynamic_shared<Acc>());
-    if (!has_outputs || me.slice != 0) return;
     const index_t ld = split.layout.ld;
     Acc* const partials =
         split.scratch + job.remainder * split.layout.split_stride() + batch * in.c.rows * ld;
-    tile.for_each([&](const Acc& sum, int r, int c) { partials[r * ld + c] = sum; });
+    tile.reduce(me, dynamic_shared<Acc>(),
+                [&](const Acc& sum, int r, int c) { partials[r * ld + c] = sum; });
   };
 
   if constexpr (float16<T> && arch::has_mma) {
-    small_mma_tile tile{in.c.rows, in.c.cols};
+    long_k_mma_tile tile{in.c.rows, in.c.cols};
     sum_into(tile, sliced_k_thread<false>(small_threads / warp_size), true);
   } else {
     const sliced_k_thread<true> me(slices);

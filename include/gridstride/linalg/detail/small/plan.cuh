@@ -35,12 +35,12 @@ inline index_t box_bytes_for_k(const gemm_request& r, const gemm_request::operan
   return bytes + (x.is_packed ? 16 : 32);
 }
 
-/// A thread, or a warp, multiplies `side` by `side` outputs.
+/// A thread, or one instruction, multiplies `rows` by `cols` outputs.
 inline gemm_candidate small_candidate(const gemm_request& r, const gemm_config& config,
-                                      cost_row row, int side) {
+                                      cost_row row, int rows, int cols) {
   using enum cost_term;
   gemm_candidate candidate{{config}, row};
-  const double tiles = as_real(r.batches * ceil_div(r.m, side) * ceil_div(r.n, side)) / r.sms;
+  const double tiles = as_real(r.batches * ceil_div(r.m, rows) * ceil_div(r.n, cols)) / r.sms;
   cost_terms& terms = candidate.terms;
   count_memory(r, terms);
   terms[busiest_math] = tiles * as_real(r.k) * r.accumulator_bytes * (r.is_complex ? 2 : 1);
@@ -51,9 +51,30 @@ inline gemm_candidate small_candidate(const gemm_request& r, const gemm_config& 
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// For a small K, and a small M or N. Each output is one chain of multiply-adds, as in the SIMT
-/// kernel.
+/// For a small K, and a small M or N. On the CUDA cores each output is one chain of multiply-adds,
+/// as in the SIMT kernel.
 class small_plan {
+  template <class Problem>
+  static auto kernel() {
+    return &gemm_small_kernel<stub::arg<typename Problem::input>,
+                              stub::arg<decltype(Problem::algebra)>,
+                              stub::arg<decltype(Problem::epilogue)>>;
+  }
+
+  static void list_mma(const gemm_request& r, int box_bytes, candidate_list& out) {
+    using tile = short_k_mma_tile;
+    using enum cost_term;
+    out.push_back(small_candidate(
+        r,
+        {.family = "small", .variant = "_mma", .tile_k = tile::slice_k, .shared_bytes = box_bytes},
+        cost_row::small_mma, mma_rows, 8));
+    cost_terms& terms = out.back().terms;
+    const double slices = as_real(ceil_div(r.k, tile::slice_k));
+    terms[waves] = as_real(r.batches * ceil_div(r.m, mma_rows) * ceil_div(r.n, tile::side)) / r.sms;
+    terms[busiest_math] = terms[busiest_outputs] * slices;
+    terms[busiest_operand_reads] = terms[waves] * slices;
+  }
+
  public:
   template <gemm_problem Problem>
   static void list(const gemm_request& r, candidate_list& out) {
@@ -62,8 +83,12 @@ class small_plan {
       return;
     const int box_bytes = small_box_bytes(r, small_blocks_per_sm<typename Problem::accumulator>);
     out.push_back(small_candidate(r, {.family = "small", .shared_bytes = box_bytes},
-                                  cost_row::small, small_tile_side));
+                                  cost_row::small, small_tile_side, small_tile_side));
     out.back().terms[cost_term::waves] = as_real(r.k);  // the length of one thread's chain
+    if constexpr (float16<typename Problem::input>) {
+      if (!r.batch_invariant && limits_of("gemm", kernel<Problem>()).ptx_target >= 80)
+        list_mma(r, box_bytes, out);
+    }
   }
 
   template <gemm_problem Problem>
@@ -87,7 +112,8 @@ class small_plan {
           {extent, length},
           c,
           k,
-          p.condition};
+          p.condition,
+          choice.config.tile_k != 0};
     };
     constexpr int probe = 64;
     const auto probed = operands_for(probe);
@@ -100,9 +126,7 @@ class small_plan {
                                is_tall || is_wide ? int{small_side} : 1);
     const auto in = operands_for(static_cast<int>(lesser(extent, length)));
     const output_copier out(p.epilogue.c, in.c, along);
-    enqueue_all("gemm",
-                gemm_small_kernel<stub::arg<typename Problem::input>,
-                                  stub::arg<decltype(p.algebra)>, stub::arg<decltype(p.epilogue)>>,
+    enqueue_all("gemm", kernel<Problem>(),
                 in.line.boxes.value() * (is_tall || is_wide ? p.batches() : 1), small_threads,
                 bytes_of<std::byte>(in.stage_bytes() + out.bytes()), on, in, p.epilogue, out,
                 along);
@@ -113,7 +137,7 @@ class small_plan {
 /// For a small M and N, and a long K.
 class long_k_plan {
   template <class Problem>
-  using tile_type = std::conditional_t<float16<typename Problem::input>, small_mma_tile,
+  using tile_type = std::conditional_t<float16<typename Problem::input>, long_k_mma_tile,
                                        small_tile<typename Problem::accumulator>>;
 
  public:
@@ -136,10 +160,12 @@ class long_k_plan {
                              .tile_m = static_cast<int>(r.m),
                              .tile_n = static_cast<int>(r.n),
                              .tile_k = static_cast<int>(tile_k),
-                             .splits = static_cast<int>(splits)};
-    out.push_back(float16<typename Problem::input>
-                      ? small_candidate(r, config, cost_row::long_k_mma, 8)
-                      : small_candidate(r, config, cost_row::long_k, small_tile_side));
+                             .splits = static_cast<int>(splits),
+                             .shared_bytes = r.shared_bytes / (long_k_blocks_per_sm + 1) + 1024};
+    out.push_back(
+        float16<typename Problem::input>
+            ? small_candidate(r, config, cost_row::long_k_mma, 8, 8)
+            : small_candidate(r, config, cost_row::long_k, small_tile_side, small_tile_side));
     count_reducer(r, out.back());
   }
 
@@ -159,12 +185,17 @@ class long_k_plan {
     const int slices =
         small_threads / threads_for(in.down.value() * in.across.value(), small_threads);
     const std::size_t reduced_bytes = bytes_of<Acc>(small_threads * tile_type<Problem>::size);
-    enqueue_evenly("gemm",
-                   gemm_long_k_kernel<stub::arg<typename Problem::input>, stub::arg<Acc>,
-                                      stub::arg<decltype(p.algebra)>>,
-                   p.batches() * config.splits, small_threads,
-                   greater(2 * bytes_of<std::byte>(in.stage_bytes()), reduced_bytes), on, in, split,
-                   slices);
+
+    // Blocks start early, to prefetch. Shared memory keeps more than their share off each SM.
+    const std::size_t share = bytes_of<std::byte>(config.shared_bytes);
+    checked_launch(
+        "gemm", {start::early},
+        gemm_long_k_kernel<stub::arg<typename Problem::input>, stub::arg<Acc>,
+                           stub::arg<decltype(p.algebra)>>,
+        {p.batches() * config.splits, small_threads,
+         greater(greater(2 * bytes_of<std::byte>(in.stage_bytes()), reduced_bytes), share),
+         on.stream()},
+        in, split, slices);
     finish_split_k(p, split, on);
     return {};
   }

@@ -28,13 +28,13 @@ struct small_tile {
   /// edge repeats the last.
   template <class Algebra, class T>
   __device__ __forceinline__ void accumulate(const shared_box<T>& a, const shared_box<T>& b,
-                                             int matrix, int first, int step, int end) {
+                                             int first, int step, int end) {
     T* a_rows[side];
     T* b_cols[side];
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < side; ++i) {
-      a_rows[i] = a.at(matrix, lesser(row(i), rows - 1), first);
-      b_cols[i] = b.at(matrix, first, lesser(col(i), cols - 1));
+      a_rows[i] = a.at(0, lesser(row(i), rows - 1), first);
+      b_cols[i] = b.at(0, first, lesser(col(i), cols - 1));
     }
     GRIDSTRIDE_UNROLL_BY(1)
     for (int k = 0; first + k < end; k += step) {
@@ -51,9 +51,11 @@ struct small_tile {
     }
   }
 
-  template <class Thread>
-  __device__ __forceinline__ void reduce(const Thread& me, Acc* shared) {
+  /// Adds up the slices, and calls `visit(sum, row, col)` in the first thread of each output.
+  template <class Thread, class Visit>
+  __device__ __forceinline__ void reduce(const Thread& me, Acc* shared, Visit visit) {
     me.reduce(values, shared);
+    if (me.slice == 0 && first_row < down) for_each(visit);
   }
 
   /// Calls `visit(value, row, col)` for those inside the matrix.
@@ -81,35 +83,35 @@ struct small_tile {
   slots<Acc, size> values{};
 };
 
-/// A `small_tile` for the epilogue. It stores into its matrix in the block's box of C.
-template <class Acc, class Output>
-struct small_fragment : small_tile<Acc> {
+/// A tile for the epilogue. It stores into `box`, which starts at `(box_row, box_col)` of C.
+template <class Tile, class Output>
+struct small_fragment : Tile {
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) {
-    small_tile<Acc>::for_each([&](Acc& v, int r, int c) { visit(v, box_row + r, box_col + c); });
+    Tile::for_each([&](auto& v, int r, int c) { visit(v, box_row + r, box_col + c); });
   }
 
   __device__ __forceinline__ void store(row_major_view<Output> /*out*/) {
-    small_tile<Acc>::for_each(
-        [&](const Acc& v, int r, int c) { box.at(matrix, r, 0)[c] = convert<Output>(v); });
+    Tile::for_each([&](const auto& v, int r, int c) { box.at(0, r, 0)[c] = convert<Output>(v); });
   }
 
   index_t box_row;
   index_t box_col;
   shared_box<Output> box;
-  int matrix;
 };
 
-/// A warp's accumulators for the whole of an output of up to 32x32, on the tensor cores: the CUDA
+/// A warp's accumulators for up to `Rows` by 32 outputs, on the tensor cores: the CUDA
 /// cores cannot multiply 16-bit floats as fast as memory delivers them. Boxes have no fixed layout,
 /// so the lanes gather their operands element by element.
 ///
-/// An output of up to 4x4 would leave most lanes loading nothing of use. Several slices of K then
-/// share an instruction, each with one of the blocks on the diagonal of its result.
+/// An output of up to 4x4 would leave most lanes loading nothing of use. If K is `Long`, several
+/// slices of it then share an instruction, each with one of the blocks on the diagonal of its
+/// result.
+template <int Rows, bool Long>
 struct small_mma_tile {
   static constexpr int side = 32;
   static constexpr int slice_k = 16;
-  using set_type = warp_accumulators<float, side / mma_rows, side>;
+  using set_type = warp_accumulators<float, Rows / mma_rows, side>;
   static constexpr int size = set_type::count;
 
   __device__ __forceinline__ void clear() {
@@ -120,7 +122,7 @@ struct small_mma_tile {
   /// Adds the slices `first`, `first + step` and so on of the products below `end`.
   template <class Algebra, class T>
   __device__ __forceinline__ void accumulate(const shared_box<T>& a, const shared_box<T>& b,
-                                             int matrix, int first, int step, int end) {
+                                             int first, int step, int end) {
     const int block = block_side();
     const int my_k = set_type::lane_col(lane()) + set_type::lane_row(lane()) / block * slice_k;
     const int my_row = set_type::lane_row(lane()) & (block - 1);
@@ -129,44 +131,62 @@ struct small_mma_tile {
     T* b_cols[side / 8];
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < side / 8; ++i) {
-      a_rows[i] = a.at(matrix, lesser(8 * i + my_row, rows - 1), my_k);
-      b_cols[i] = b.at(matrix, my_k, lesser(8 * i + my_row, cols - 1));
+      a_rows[i] = a.at(0, lesser(8 * i + my_row, rows - 1), my_k);
+      b_cols[i] = b.at(0, my_k, lesser(8 * i + my_row, cols - 1));
     }
     int k = first * depth;
-    GRIDSTRIDE_UNROLL_BY(2)
-    for (; is_one_instruction() && k + depth <= end; k += step * depth)
-      add_slice<8>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
+    if constexpr (Long) {
+      GRIDSTRIDE_UNROLL_BY(2)
+      for (; is_one_instruction() && k + depth <= end; k += step * depth)
+        add_slice<8>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
+      GRIDSTRIDE_UNROLL_BY(1)
+      for (; k + depth <= end; k += step * depth)
+        add_slice<side>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
+    }
     GRIDSTRIDE_UNROLL_BY(1)
-    for (; k + depth <= end; k += step * depth)
-      add_slice<side>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
-    if (k < end) add_slice<side>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, end - k - my_k);
+    for (; k < end; k += step * depth)
+      add_slice<side>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, end - k - my_k);
   }
 
-  /// Adds up the blocks of the diagonal, and then the warps.
-  template <class Thread>
-  __device__ __forceinline__ void reduce(const Thread& me, float* shared) {
-    if (!is_one_instruction()) return me.reduce(values, shared);
-    slots<float, 2> used;
+  /// Adds up the blocks of the diagonal, and then the warps, and calls `visit(sum, row, col)` in
+  /// some thread for each output. The whole block calls it, with shared memory for every warp's
+  /// outputs.
+  template <class Thread, class Visit>
+  __device__ __forceinline__ void reduce(const Thread& me, float* shared, Visit visit) {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < 2; ++i) {
-      used[i] = values[i];
       for (int offset = 4; offset >= block_side(); offset /= 2)
-        used[i] = add(used[i], __shfl_down_sync(~0U, used[i],
-                                                static_cast<unsigned>(4 * offset + offset / 2)));
+        values[i] =
+            add(values[i],
+                __shfl_down_sync(~0U, values[i], static_cast<unsigned>(4 * offset + offset / 2)));
     }
-    me.reduce(used, shared);
-    values[0] = used[0];
-    values[1] = used[1];
+    const int outputs = rows * cols;
+    __syncthreads();
+    for_each([&](float sum, int r, int c) { shared[me.slice * outputs + r * cols + c] = sum; });
+    __syncthreads();
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int i = thread_x(); i < outputs; i += sliced_k_threads) {
+      float sum = shared[i];
+      GRIDSTRIDE_UNROLL
+      for (int warp = 1; warp < sliced_k_threads / warp_size; ++warp)
+        sum = add(sum, shared[warp * outputs + i]);
+      visit(sum, i / cols, i % cols);
+    }
   }
 
   /// Calls `visit(value, row, col)` for those inside the matrix.
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) {
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < size; ++i) {
-      const int row = set_type::lane_row(lane()) + set_type::row(i);
-      const int col = set_type::lane_col(lane()) + set_type::col(i);
-      if (row < rows && col < cols) visit(values[i], row, col);
+    for (int j = 0; j < side / 8; ++j) {
+      if (j > 0 && 8 * j >= cols) break;
+      GRIDSTRIDE_UNROLL
+      for (int n = 0; n < Rows / 4; ++n) {
+        const int i = n / 4 * set_type::per_group + 4 * j + n % 4;
+        const int row = set_type::lane_row(lane()) + set_type::row(i);
+        const int col = set_type::lane_col(lane()) + set_type::col(i);
+        if (row < rows && col < cols) visit(values[i], row, col);
+      }
     }
   }
 
@@ -174,7 +194,7 @@ struct small_mma_tile {
 
   [[nodiscard]] __device__ bool is_one_instruction() const { return greater(rows, cols) <= 8; }
   [[nodiscard]] __device__ int block_side() const {
-    return greater(rows, cols) <= 2 ? 2 : greater(rows, cols) <= 4 ? 4 : 8;
+    return !Long ? 8 : greater(rows, cols) <= 2 ? 2 : greater(rows, cols) <= 4 ? 4 : 8;
   }
 
   /// A lane has elements 0, 1, 8 and 9 from `k` on, of which those from `count` on are zeros.
@@ -195,7 +215,7 @@ struct small_mma_tile {
     };
     std::uint32_t left[set_type::groups][4] = {};
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < Side / 8; ++i) {
+    for (int i = 0; i < lesser(Side, Rows) / 8; ++i) {
       if (i > 0 && 8 * i >= rows) break;
       left[i / 2][i % 2] = pair(a_rows[i], a_stride, 0);
       left[i / 2][i % 2 + 2] = pair(a_rows[i], a_stride, 8);
@@ -206,7 +226,7 @@ struct small_mma_tile {
       const std::uint32_t low = pair(b_cols[j], b_stride, 0);
       const std::uint32_t high = pair(b_cols[j], b_stride, 8);
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < ceil_div(Side, mma_rows); ++i) {
+      for (int i = 0; i < ceil_div(lesser(Side, Rows), mma_rows); ++i) {
         float* const sums = &values[i * set_type::per_group + 4 * j];
         std::uint32_t d[4] = {__float_as_uint(sums[0]), __float_as_uint(sums[1]),
                               __float_as_uint(sums[2]), __float_as_uint(sums[3])};

@@ -109,18 +109,26 @@ inline void list_sm90(const gemm_request& r, const sm90_kernel& kernel, candidat
                              ceil_div(along_n, width) < ceil_div(along_n, narrower) ||
                              width == even_tile(along_n, width, wgmma_rows);
       narrower = width;
-      const gemm_config config{.family = "wgmma",
-                               .variant = kernel.swapped ? "_swapped" : "",
-                               .tile_m = kernel.swapped ? width : rows,
-                               .tile_n = kernel.swapped ? rows : width,
-                               .tile_k = swizzle_row_bytes / kernel.element_bytes,
-                               .ping_pong = ping_pong};
+      gemm_config config{.family = "wgmma",
+                         .variant = kernel.swapped ? "_swapped" : "",
+                         .tile_m = kernel.swapped ? width : rows,
+                         .tile_n = kernel.swapped ? rows : width,
+                         .tile_k = swizzle_row_bytes / kernel.element_bytes,
+                         .ping_pong = ping_pong};
       const index_t tiles = count_tiles(r, config);
 
       // Narrow tiles load too much, unless they are needed to fill the SMs.
       const bool is_too_narrow =
           !is_fixed && 2 * width < lesser(along_n, kernel.widths.back()) && tiles > 4 * r.sms;
       if (is_useful && !is_too_narrow && (!ping_pong || tiles > r.sms))
+        list_sm90_tile(r, kernel, config, computed_rows, out);
+
+      // One SM can load only so fast. If many would idle, shorter tiles put them to work.
+      if (!is_useful || is_fixed || ping_pong || 4 * tiles > 3 * r.sms) continue;
+      const index_t room = r.sms / (r.batches * ceil_div(along_n, width));
+      const auto shorter = static_cast<int>(round_up(ceil_div(along_m, room), row_step));
+      (kernel.swapped ? config.tile_n : config.tile_m) = shorter;
+      if (shorter < rows && 2 * shorter > computed_rows && computed_rows > wgmma_rows)
         list_sm90_tile(r, kernel, config, computed_rows, out);
     }
   }
