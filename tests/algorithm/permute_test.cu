@@ -91,6 +91,7 @@ TEST_CASE(
 TEST_CASE("permute moves channels last and back, and takes empty arrays") {
   check_permute<float>({1, 1, 1, 1, 2, 64, 8, 16}, {0, 1, 2, 3, 4, 6, 7, 5});
   check_permute<float>({1, 1, 1, 1, 2, 50, 60, 3}, {0, 1, 2, 3, 4, 7, 5, 6});
+  check_permute<std::uint16_t>({1, 1, 1, 1, 1, 1, 67, 6288}, {0, 1, 2, 3, 4, 5, 7, 6});
   check_permute<float>({3, 3, 3, 3, 3, 3, 3, 3}, {7, 6, 5, 4, 3, 2, 1, 0});
   check_permute<float>({1, 1, 1, 1, 1, 2, 3, 5000}, {0, 1, 2, 3, 4, 6, 5, 7});
   check_permute<float>({1, 1, 1, 1, 1, 2, 0, 5}, {0, 1, 2, 3, 4, 7, 6, 5});

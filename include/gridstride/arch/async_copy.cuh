@@ -57,20 +57,18 @@ __device__ __forceinline__ void copy_async_padded(void* shared, const void* glob
 #endif
 }
 
-/// Starts copying the bytes from `first` up to `last` of an aligned 16-byte vector. The rest of the
-/// vector in shared memory may be overwritten.
-__device__ __forceinline__ void copy_async_part(void* shared, const void* global,
-                                                [[maybe_unused]] int first, int last) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
-               "l"(global), "r"(last)
-               : "memory");
-#else
-  if (last - first == 16) return copy_async<16>(shared, global, true);
+/// Starts copying the bytes from `first` up to `last` of an aligned 16-byte vector. If `is_safe`, a
+/// GPU copies the whole of it. Past the end of an allocation, compute-sanitizer would report that.
+__device__ __forceinline__ void copy_async_part(void* shared, const void* global, int first,
+                                                int last, bool is_safe) {
+#ifdef GRIDSTRIDE_EMULATE
+  is_safe = last - first == 16;  // the other bytes may belong to anyone
+#endif
+  copy_async<16>(shared, global, is_safe);
+  if (is_safe) return;
   GRIDSTRIDE_UNROLL_BY(1)
   for (int i = first; i < last; ++i)
     static_cast<char*>(shared)[i] = static_cast<const char*>(global)[i];
-#endif
 }
 
 /// Makes a group of the copies that this thread has started since the last group.

@@ -44,6 +44,13 @@ __device__ __forceinline__ T* computed_once(T* pointer) {
   return pointer;
 }
 
+__device__ __forceinline__ int computed_once(int offset) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+r"(offset));
+#endif
+  return offset;
+}
+
 // Global accesses are spelled in PTX. Given a wide path beside a narrow one that does the same, the
 // compiler would merge them into the narrow one.
 

@@ -20,7 +20,8 @@ struct for_each_tuning {
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// A block takes `items` indices for each of its threads.
+/// A thread takes `items` indices. Those of a warp are consecutive, so where elements are small,
+/// its later calls find that the earlier ones have brought them into the caches.
 template <class Tiling, int Rank, class F>
 __global__ void __launch_bounds__(Tiling::threads)
     for_each_kernel(extents<Rank> shape, int items, F f) {
@@ -29,9 +30,10 @@ __global__ void __launch_bounds__(Tiling::threads)
   begin_kernel();
   GRIDSTRIDE_UNROLL_BY(1)
   for (index_t first = index_t{blockIdx.x} * size; first < n; first += index_t{gridDim.x} * size) {
-    const auto count = static_cast<int>(lesser(n - first, size));
+    const int start = thread_x() / warp_size * warp_size * items;
+    const auto last = static_cast<int>(lesser(n - first, start + warp_size * items));
     GRIDSTRIDE_UNROLL_BY(1)
-    for (int i = thread_x(); i < count; i += Tiling::threads) {
+    for (int i = start + thread_x() % warp_size; i < last; i += warp_size) {
       const coordinates<Rank> at = shaped_space<Rank>{shape}(first + i);
       if constexpr (Rank == 1) call(f, at.x);
       else if constexpr (Rank == 2) call(f, at.y, at.x);

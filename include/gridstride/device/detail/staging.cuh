@@ -4,6 +4,7 @@
 
 #include <gridstride/arch/async_copy.cuh>
 #include <gridstride/core/detail/small_divisor.hpp>
+#include <gridstride/core/detail/strided_tensor.hpp>
 #include <gridstride/device/detail/vector.cuh>
 #include <gridstride/device/rank.cuh>
 
@@ -38,13 +39,14 @@ struct staged_run {
     return rest;
   }
 
-  /// Starts copying the run's part of aligned vector `v`, if it has one. The caller commits the
-  /// copies and waits.
-  __device__ __forceinline__ void load(int v) const {
+  /// Starts copying the run's part of aligned vector `v`, if it has one, and reads nothing from
+  /// `end` on. The caller commits the copies and waits.
+  __device__ __forceinline__ void load(int v, const void* end) const {
     const int at = v * vector_bytes;
     if (at < last)
       arch::copy_async_part(shared + at, global + at, greater(first - at, 0),
-                            lesser(last - at, vector_bytes));
+                            lesser(last - at, vector_bytes),
+                            global + at < rounded_down<widest_access>(end));
   }
 
   /// Stores aligned vector `v`, if it lies wholly in the run.
@@ -107,6 +109,12 @@ constexpr int staged_pitch(int length, index_t ld) {
   return least + static_cast<int>((ld - least) & (period - 1));
 }
 
+/// Just past the last element of a stored matrix.
+template <class M>
+__host__ __device__ const typename M::value_type* end_of(const M& m) {
+  return m.data() + tensor_of(m).reach();
+}
+
 /// How a block stages some rows, of up to `length` elements and `ld` apart.
 template <class T>
 class row_stager {
@@ -125,11 +133,12 @@ class row_stager {
     return round_up(bytes_of<T>(rows * pitch_), widest_access) + 2 * widest_access;
   }
 
-  /// Starts the copies. The caller commits them and waits.
+  /// Starts the copies from a matrix that stops at `end`. The caller commits them and waits.
   template <int Threads>
-  __device__ __forceinline__ void load(T* shared, const T* global, int rows, int length) const {
+  __device__ __forceinline__ void load(T* shared, const T* global, int rows, int length,
+                                       const T* end) const {
     for_each_vector<Threads>(shared, global, rows, length,
-                             [](const staged_run& run, int v) { run.load(v); });
+                             [&](const staged_run& run, int v) { run.load(v, end); });
   }
 
   template <int Threads>

@@ -51,7 +51,7 @@ class stored_row_tile {
   __device__ __forceinline__ const cell* load(Reduction& /*r*/, const tile_window& at) const {
     const cell* const from = &m_(at.first_row, at.first_cell);
     cell* const tile = congruent(dynamic_shared<cell>(), from);
-    stager_.template load<reduce_rows_tuning::threads>(tile, from, at.rows, at.cells);
+    stager_.template load<reduce_rows_tuning::threads>(tile, from, at.rows, at.cells, end_);
     arch::commit_copies();
     arch::wait_copies<0>();
     return tile;
@@ -62,6 +62,7 @@ class stored_row_tile {
       requires(typename Reduction::in_tile r, cell x) { r.lift(0, x); };
 
   M m_;
+  const cell* end_ = end_of(m_);
   row_stager<cell> stager_;
 };
 

@@ -36,6 +36,7 @@ struct strided_plan {
     chunks = ceil_div(m.cols(), chunk);
 
     if constexpr (may_stage) {
+      end = end_of(m);
       stager = {rows.value(), m.cols() == 1 ? m.rows() : m.ld()};
       const auto cols = static_cast<int>(lesser(m.cols(), groups * items));
       if (stager.bytes(cols) <= bytes_of<T>(threads * items) * 3 / 2)
@@ -49,6 +50,7 @@ struct strided_plan {
   index_t chunk;
   index_t chunks;
   row_stager<T> stager;
+  const T* end = nullptr;
   std::size_t tile_bytes = 0;  // none if short columns lie too far apart to be worth staging
 };
 
@@ -118,7 +120,7 @@ __global__ void __launch_bounds__(reduce_rows_tuning::threads)
       if (plan.tile_bytes != 0) {
         __syncthreads();
         tile = congruent(dynamic_shared<T>(), &m(first_row, first));
-        plan.stager.template load<threads>(tile, &m(first_row, first), cols, rows);
+        plan.stager.template load<threads>(tile, &m(first_row, first), cols, rows, plan.end);
         arch::commit_copies();
         arch::wait_copies<0>();
         __syncthreads();

@@ -36,6 +36,7 @@ struct column_tiling {
       stores_vectors = is_one_run || cols.value() * size >= tuning::least_row_bytes;
       if (stores_vectors) stager = {cols.value(), out.ld()};
       if constexpr (is_raw_input) {
+        input_end = end_of(in);
         input_stager = {cols.value(), in.ld()};
         loads_vectors = stores_vectors && input_stager.pitch() == stager.pitch() &&
                         (address_of(in.data()) - address_of(out.data())) % 16 == 0;
@@ -75,6 +76,7 @@ struct column_tiling {
   bool stores_vectors = false;
   row_stager<cell> stager{cols.value(), cols.value()};
   row_stager<cell> input_stager;
+  const cell* input_end = nullptr;
 };
 
 template <class Acc, class In, class Out>
@@ -107,7 +109,8 @@ struct column_tile {
   __device__ __forceinline__ void load(const In& in) const {
     if constexpr (tiling_type::is_raw_input) {
       if (tiling.loads_vectors) {
-        tiling.input_stager.template load<threads>(cells, &in(first_row, first_col), rows, cols);
+        tiling.input_stager.template load<threads>(cells, &in(first_row, first_col), rows, cols,
+                                                   tiling.input_end);
         arch::commit_copies();
         return arch::wait_copies<0>();
       }

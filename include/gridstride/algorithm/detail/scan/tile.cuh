@@ -95,7 +95,7 @@ class scan_tile {
   }
 
   /// Folds this thread's elements onto the prefix `before`, and returns the result. If `Writes`, it
-  /// also replaces each element with its scan. With `FewHeads`, a run that has none takes
+  /// also replaces each element with its scan. With `FewHeads`, a warp that has none takes
   /// a quicker path.
   template <bool Writes, bool Exclusive, bool FewHeads, class Acc, class Op>
   __device__ __forceinline__ scan_aggregate<Acc> scan_items(scan_aggregate<Acc> before,
@@ -103,6 +103,7 @@ class scan_tile {
                                                             Op& op) const {
     using kind = typename scan_aggregate<Acc>::kind;
     const int mine = count - thread_x() * items;
+    const bool is_plain = FewHeads && __all_sync(~0U, mine >= items && heads <= 1 ? 1 : 0) != 0;
     if (mine <= 0) return before;
     const head_flags restarts = heads | (before.state == kind::empty ? 1 : 0);
     Cell* const run = dynamic_shared<Cell>() + thread_x() * pitch;
@@ -123,14 +124,12 @@ class scan_tile {
       if (Writes) store_vector<width, arch::space::shared>(run + i, vector.items);
     };
 
-    if (FewHeads && mine >= items && heads <= 1) {
+    const auto scan_run = [&]<bool Plain>() {
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < items; i += width) scan_vector.template operator()<true>(i);
-    } else {
-      GRIDSTRIDE_UNROLL_BY(FewHeads ? 1 : items / width)
-      for (int i = 0; i < items && (!FewHeads || i < mine); i += width)
-        scan_vector.template operator()<false>(i);
-    }
+      for (int i = 0; i < items; i += width) scan_vector.template operator()<Plain>(i);
+    };
+    if (is_plain) scan_run.template operator()<FewHeads>();
+    else scan_run.template operator()<false>();
     return {total, heads != 0 ? kind::closed : kind::open};
   }
 
@@ -167,9 +166,11 @@ class scan_tile {
 
   /// The last tile is all of a short scan, so its loads must go together too.
   __device__ __forceinline__ void load_ragged(const Cell* in, int count) const {
+    const int whole = count - count % width;
     GRIDSTRIDE_UNROLL_BY(1)
-    for (int i = thread_x() * width; i < count; i += threads * width)
-      arch::copy_async_part(&(*this)[i], in + i, 0, lesser(count - i, width) * int{sizeof(Cell)});
+    for (int i = thread_x() * width; i < whole; i += threads * width)
+      arch::copy_async<widest_access>(&(*this)[i], in + i, true);
+    if (whole + thread_x() < count) (*this)[whole + thread_x()] = in[whole + thread_x()];
     arch::commit_copies();
     arch::wait_copies<0>();
   }

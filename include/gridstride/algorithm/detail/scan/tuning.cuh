@@ -67,7 +67,7 @@ struct scan_tuning {
     /// fill the GPU several times.
     static constexpr bool suit(index_t rows, index_t cols, index_t element_bytes) {
       const index_t bytes = cols * element_bytes;
-      return bytes <= warp_bytes || (bytes <= 32 << 10 && rows >= 4096);
+      return bytes <= warp_bytes || (bytes <= 8 << 10 && rows >= 4096);
     }
   };
 

@@ -43,7 +43,8 @@ namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class T>
 __global__ void __launch_bounds__(permute_tuning<T>::threads)
-    permuting_kernel(const T* in, T* out, const __grid_constant__ permute_plan<T> plan) {
+    permuting_kernel(const T* in, [[maybe_unused]] const T* in_end, T* out,
+                     const __grid_constant__ permute_plan<T> plan) {
   const auto& [reads, writes, march] = plan.tile;
   const tile_grid::corner corner = plan.grid[static_cast<int>(blockIdx.x)];
   in += corner.in;
@@ -59,7 +60,7 @@ __global__ void __launch_bounds__(permute_tuning<T>::threads)
   if constexpr (permute_tuning<T>::stages_input) {
     T* const staged = congruent(dynamic_shared<std::byte>() + writes.bytes, in);
     for_each_vector(reads, reads.vectors, staged, in,
-                    [](const staged_run& run, int v) { run.load(v); });
+                    [&](const staged_run& run, int v) { run.load(v, in_end); });
     await_copies();
     in = staged;
   }
@@ -87,7 +88,8 @@ void launch_permuting(const char* call, const strided_copy<T>& copy, const permu
                       const exec& on) {
   require(plan.grid.tiles() <= INT32_MAX, call, "the tensor is too large for one launch");
   enqueue_all(call, permuting_kernel<stub::arg<T>>, plan.grid.tiles(), permute_tuning<T>::threads,
-              bytes_of<std::byte>(plan.tile.bytes()), on, copy.in.data, copy.out.data, plan);
+              bytes_of<std::byte>(plan.tile.bytes()), on, copy.in.data,
+              copy.in.data + copy.in.reach(), copy.out.data, plan);
 }
 
 /// For tensors that have been checked, and are not empty.

@@ -82,7 +82,7 @@ struct staged_tile {
       }
       span += (box.extents[a] - 1) * strides[a];
     }
-    is_aligned = (offsets | run * size) % index_t{widest_access} == 0;
+    is_aligned = box.overlap == 0 && (offsets | run * size) % index_t{widest_access} == 0;
     vectors = small_divisor(is_aligned ? run / period * (period * size / int{widest_access})
                                        : staged_vectors<T>(run));
     bytes = static_cast<int>(round_up(bytes_of<T>(span), widest_access) + widest_access);

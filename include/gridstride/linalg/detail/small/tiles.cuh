@@ -71,6 +71,11 @@ struct small_tile {
     }
   }
 
+  template <class Output>
+  __device__ __forceinline__ void store_in(const shared_box<Output>& box) {
+    for_each([&](const Acc& v, int r, int c) { box.at(0, r, 0)[c] = convert<Output>(v); });
+  }
+
   [[nodiscard]] __device__ int row(int i) const { return first_row + i * down; }
   [[nodiscard]] __device__ int col(int i) const { return first_col + i * across; }
 
@@ -91,9 +96,7 @@ struct small_fragment : Tile {
     Tile::for_each([&](auto& v, int r, int c) { visit(v, box_row + r, box_col + c); });
   }
 
-  __device__ __forceinline__ void store(row_major_view<Output> /*out*/) {
-    Tile::for_each([&](const auto& v, int r, int c) { box.at(0, r, 0)[c] = convert<Output>(v); });
-  }
+  __device__ __forceinline__ void store(row_major_view<Output> /*out*/) { Tile::store_in(box); }
 
   index_t box_row;
   index_t box_col;
@@ -138,14 +141,14 @@ struct small_mma_tile {
     if constexpr (Long) {
       GRIDSTRIDE_UNROLL_BY(2)
       for (; is_one_instruction() && k + depth <= end; k += step * depth)
-        add_slice<8>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
+        add_slice<8, true>(a_rows, a.strides.cols, b_cols, b.strides.rows, k);
       GRIDSTRIDE_UNROLL_BY(1)
       for (; k + depth <= end; k += step * depth)
-        add_slice<side>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, slice_k);
+        add_slice<side, true>(a_rows, a.strides.cols, b_cols, b.strides.rows, k);
     }
     GRIDSTRIDE_UNROLL_BY(1)
     for (; k < end; k += step * depth)
-      add_slice<side>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, end - k - my_k);
+      add_slice<side, false>(a_rows, a.strides.cols, b_cols, b.strides.rows, k, end - k - my_k);
   }
 
   /// Adds up the blocks of the diagonal, and then the warps, and calls `visit(sum, row, col)` in
@@ -190,28 +193,51 @@ struct small_mma_tile {
     }
   }
 
-  __device__ static int lane() { return thread_x() % warp_size; }
+  template <class Output>
+  __device__ __forceinline__ void store_in(const shared_box<Output>& box) {
+    const int row = set_type::lane_row(lane());
+    const int col = set_type::lane_col(lane());
+    GRIDSTRIDE_UNROLL
+    for (int down = 0; down < Rows / 8; ++down) {
+      Output* const first = &box.after(
+          box.first,
+          arch::computed_once((row + 8 * down) * box.strides.rows + col * int{sizeof(Output)}));
+      const int left = arch::computed_once(row + 8 * down < rows ? cols - col : 0);
+      GRIDSTRIDE_UNROLL
+      for (int j = 0; j < side / 8; ++j) {
+        if (j > 0 && 8 * j >= cols) break;
+        const int i = down / 2 * set_type::per_group + 4 * j + down % 2 * 2;
+        slots<Output, 2> pair;
+        arch::convert_pair(pair.items, values[i], values[i + 1]);
+        if (8 * j < left) first[8 * j] = pair[0];
+        if (8 * j + 1 < left) first[8 * j + 1] = pair[1];
+      }
+    }
+  }
+
+  __device__ static int lane() { return static_cast<int>(threadIdx.x % warp_size); }
 
   [[nodiscard]] __device__ bool is_one_instruction() const { return greater(rows, cols) <= 8; }
   [[nodiscard]] __device__ int block_side() const {
     return !Long ? 8 : greater(rows, cols) <= 2 ? 2 : greater(rows, cols) <= 4 ? 4 : 8;
   }
 
-  /// A lane has elements 0, 1, 8 and 9 from `k` on, of which those from `count` on are zeros.
-  /// Neither side of the output is longer than `Side`.
-  template <int Side, class T>
+  /// A lane has elements 0, 1, 8 and 9 from `k` on. Unless the slice is `Whole`, those from `count`
+  /// on are zeros: it loads the last in their place and masks it, since a load in a branch would
+  /// wait for the one before. Neither side of the output is longer than `Side`.
+  template <int Side, bool Whole, class T>
   __device__ __forceinline__ void add_slice(T* const (&a_rows)[side / 8], int a_stride,
                                             T* const (&b_cols)[side / 8], int b_stride, int k,
-                                            int count) {
+                                            int count = slice_k) {
     const auto pair = [&](T* first, int stride, int at) {
-      std::uint16_t bits[2] = {};
+      std::uint16_t bits[2];
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < 2; ++i) {
-        if (at + i < count)
-          arch::load<arch::space::shared, 2>(&bits[i],
-                                             &shared_box<T>::after(first, (k + at + i) * stride));
+        const int place = k + (Whole ? at + i : lesser(at + i, count - 1));
+        arch::load<arch::space::shared, 2>(&bits[i], &shared_box<T>::after(first, place * stride));
       }
-      return bits[0] | std::uint32_t{bits[1]} << 16;
+      const std::uint32_t mask = Whole || count > at + 1 ? ~0U : count > at ? 0xffffU : 0;
+      return (bits[0] | std::uint32_t{bits[1]} << 16) & mask;
     };
     std::uint32_t left[set_type::groups][4] = {};
     GRIDSTRIDE_UNROLL
