@@ -136,15 +136,21 @@ timing shared_gpu() {
   time_beside();
   expect(same(out, expected), "the product depends on its neighbour");
 
-  // The two alternate, since the clock falls as the GPU warms.
-  std::vector<double> alone;
-  std::vector<double> beside;
-  for (int i = 0; i < 15; ++i) {
-    alone.push_back(median_time());
-    beside.push_back(time_beside());
+  // The clock swings by a quarter as the GPU holds its power limit. So the two alternate in a
+  // random order, which cannot fall into step with that, and each gets its mean over about a
+  // second.
+  timing means{0, 0};
+  constexpr int rounds = 60;
+  for (int i = -rounds / 4; i < rounds; ++i) {
+    const bool alone_first = random_bits(1, i + rounds) % 2 == 0;
+    const double first = alone_first ? median_time() : time_beside();
+    const double second = alone_first ? time_beside() : median_time();
+    if (i < 0) continue;
+    means.ours += (alone_first ? second : first) / rounds;
+    means.peer += (alone_first ? first : second) / rounds;
   }
   std::fprintf(stderr, "  %s\n", bf16_subject().kernel_name(x).c_str());
-  return {median(beside), median(alone)};
+  return means;
 }
 
 }  // namespace

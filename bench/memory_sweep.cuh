@@ -86,9 +86,10 @@ class memory_sweep {
       for (int i = 0; i < calls; ++i) call();
       stream.synchronize();
     };
-    const timing both =
-        compare(captured(call, calls, stream), loop, {.calls = 1, .by = clock::wall, .samples = 3});
-    record({both.ours / calls, copy}, copy * calls / both.peer, name);
+    const std::function<void()> replay = captured(call, calls, stream);
+    const double replayed = compare(replay, [] {}, {.calls = 1, .samples = 3}).ours;
+    const double eager = compare(loop, [] {}, {.calls = 1, .by = clock::wall, .samples = 1}).ours;
+    record({replayed / calls, copy}, copy * calls / eager, name);
   }
 
   void record(const timing& t, double eager_ratio, const std::string& name) {

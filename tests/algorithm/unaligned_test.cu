@@ -250,3 +250,43 @@ TEST_CASE("A column scan looks back over many tiles, or marches down many strips
     CHECK_THAT(memory, test::same_bits(values));
   }
 }
+
+namespace {
+
+struct odd_bytes {
+  std::uint8_t bytes[15];
+};
+
+struct add_bytes {
+  __host__ __device__ odd_bytes operator()(odd_bytes a, const odd_bytes& b) const {
+    for (int i = 0; i < 15; ++i) a.bytes[i] = static_cast<std::uint8_t>(a.bytes[i] + b.bytes[i]);
+    return a;
+  }
+};
+
+}  // namespace
+
+TEST_CASE("Padded rows of elements of an odd size fit the smallest GPU's shared memory") {
+#ifdef GRIDSTRIDE_EMULATE
+  const gs::emulator::use_devices small_gpu({.shared_bytes = 65536});
+#endif
+  using element = odd_bytes;
+  const test::by_rows shape{400, 7, 16};
+  std::vector<element> values = test::random_data(1).patterns<element>(shape.size());
+  std::vector<element> joined(test::at(shape.rows), values[0]);
+  for (index_t r = 0; r < shape.rows; ++r) {
+    for (index_t c = 0; c < shape.cols; ++c)
+      joined[test::at(r)] = add_bytes{}(joined[test::at(r)], values[shape(r, c)]);
+  }
+  test::guarded_buffer memory(values);
+  gs::device_buffer<element> got(shape.rows);
+  gs::reduce_rows(shape.matrix(memory), got, values[0], add_bytes{});
+  CHECK_THAT(got, test::same_bits(joined));
+
+  for (index_t r = 1; r < shape.rows; ++r) {
+    for (index_t c = 0; c < shape.cols; ++c)
+      values[shape(r, c)] = add_bytes{}(values[shape(r - 1, c)], values[shape(r, c)]);
+  }
+  gs::inclusive_scan_cols(shape.matrix(memory), shape.matrix(memory), add_bytes{});
+  CHECK_THAT(memory, test::same_bits(values));
+}

@@ -29,6 +29,9 @@ void misuse([[maybe_unused]] gs::device_buffer<float>& buffer) {
 #elif defined(MISUSE_GEMM_TYPES)
   const auto m = gs::row_major(buffer, 2, 2);
   gs::gemm(m, gs::row_major_view<double>(), m);
+#elif defined(MISUSE_GEMM_OUTPUT)
+  const auto m = gs::row_major(buffer, 2, 2);
+  gs::gemm(m, m, gs::row_major_view<int>());
 #elif defined(MISUSE_GEMM_BARE_FUNCTION)
   const auto m = gs::row_major(buffer, 2, 2);
   gs::gemm(m, m, m, [] __device__(float v) { return v; });
@@ -38,6 +41,9 @@ void misuse([[maybe_unused]] gs::device_buffer<float>& buffer) {
   gs::sum<gs::tile<32, 32, 8>>(buffer);
 #elif defined(MISUSE_TILE_ACROSS_LAYOUTS)
   gs::copy<gs::tile<100, 4>>(gs::row_major(buffer, 2, 2), gs::col_major(buffer, 2, 2));
+#elif defined(MISUSE_TRANSFORM_TILE_ACROSS_LAYOUTS)
+  gs::transform<gs::tile<100, 4>>(gs::row_major(buffer, 2, 2), gs::col_major(buffer, 2, 2),
+                                  [] __device__(float x) { return x; });
 #elif defined(MISUSE_TRANSPOSE_TILE_ACROSS_LAYOUTS)
   gs::transpose<gs::tile<1024, 1024>>(gs::row_major(buffer, 2, 2), gs::col_major(buffer, 2, 2));
 #elif defined(MISUSE_IN_PLACE_TILE_OF_LARGE_ELEMENTS)

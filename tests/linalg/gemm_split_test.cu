@@ -12,7 +12,7 @@ constexpr std::size_t m = gs::emulated ? 20 : 200;
 constexpr std::size_t n = gs::emulated ? 24 : 264;
 constexpr std::size_t k = 1000;
 
-/// A tile makes a small product use halves.
+/// A tile makes a small product use fp16x3.
 using tile = gs::tile<64, 64, 32>;
 
 struct operands {
@@ -62,7 +62,7 @@ TEST_CASE("A split gemm takes random shapes, layouts and alignments", "[many]") 
   if (test::tensor_family() != "cuda_cores") test::check_mentions(kernels, {"_fp16x3", "_split"});
 }
 
-TEST_CASE("A large split gemm uses halves unasked, and is exact on 16-bit integers", "[large]") {
+TEST_CASE("A large split gemm uses fp16x3 unasked, and is exact on 16-bit integers", "[large]") {
   SKIP_UNLESS_GPU();
   test::random_data random(8);
   for (int trial = 0; trial < 12; ++trial) {
@@ -108,7 +108,7 @@ TEST_CASE("A split gemm is more accurate than an IEEE one") {
   CHECK(x.error_of(x.split()) < x.error_of(x.ieee()));
 }
 
-TEST_CASE("What halves cannot hold gets the IEEE result") {
+TEST_CASE("What fp16x3 cannot hold gets the IEEE result") {
   operands x;
   const float odd = GENERATE(INFINITY, -INFINITY, NAN, FLT_MAX, 1e20F, 1e-20F, FLT_TRUE_MIN);
   CAPTURE(odd);

@@ -46,16 +46,16 @@ TEST_CASE("Every kernel on the CUDA cores takes random shapes", "[many]") {
   test::check_mentions(kernels, {"_128x128x16", "_64x128x16", "_32x32x32", "_split"});
 }
 
-TEST_CASE("gemm shares a deep sum among blocks, and does without scratch") {
-  const test::gemm_case deep{
+TEST_CASE("gemm shares a long K among blocks, and does without scratch") {
+  const test::gemm_case long_k{
       .m = 67, .n = 5, .k = 2051, .padding = 1, .offset = 1, .count = 2, .alpha = 2, .beta = -1};
-  test::check_mentions(check_gemm<float, float, by_rows, by_rows, by_rows>(deep), {"_split"});
-  test::check_mentions(check_gemm<float, float, by_cols, by_cols, by_cols>(deep), {"_split"});
+  test::check_mentions(check_gemm<float, float, by_rows, by_rows, by_rows>(long_k), {"_split"});
+  test::check_mentions(check_gemm<float, float, by_cols, by_cols, by_cols>(long_k), {"_split"});
 
   const gs::stream stream;
   test::counting_resource resource;
   resource.limit = 0;
-  check_gemm<float, float, by_rows, by_rows, by_rows>(deep, {}, {stream, resource});
+  check_gemm<float, float, by_rows, by_rows, by_rows>(long_k, {}, {stream, resource});
 }
 
 TEST_CASE("gemm takes more batches than the y or z of a grid can hold", "[many]") {

@@ -37,7 +37,8 @@ __device__ __forceinline__ void copy_async(void* shared, const void* global, boo
 }
 
 /// Starts a copy of the first `count` of `Bytes`, with zeros after them. Both addresses are aligned
-/// to `Bytes`; with nothing to read, `global` may be anything. From sm_80 only.
+/// to `Bytes`; with nothing to read, `global` may be anything. From sm_80 only. compute-sanitizer
+/// takes it to read all `Bytes`.
 template <std::size_t Bytes>
   requires(Bytes == 4 || Bytes == 8 || Bytes == 16)
 __device__ __forceinline__ void copy_async_padded(void* shared, const void* global, int count) {

@@ -16,7 +16,7 @@ inline constexpr int per_swizzle_row = swizzle_row_bytes / static_cast<int>(size
 template <class T>
 inline constexpr int per_vector = swizzle_vector_bytes / static_cast<int>(sizeof(T));
 
-/// A K tile is one swizzle row deep, for every type. One `mma` or `wgmma` takes a slice of it.
+/// A K tile is one swizzle row long, for every type. One `mma` or `wgmma` takes a slice of it.
 inline constexpr int k_slice_bytes = 32;
 inline constexpr int k_slices = swizzle_row_bytes / k_slice_bytes;
 

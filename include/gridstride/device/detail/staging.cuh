@@ -87,6 +87,10 @@ struct staged_run {
   }
 };
 
+/// Padding can make a staged tile several times its elements, if their size is odd or its rows are
+/// short. This much leaves 16 KiB of the smallest GPU's shared memory for other uses.
+inline constexpr int most_staged_bytes = 48 << 10;
+
 /// The place in `memory`, which is aligned, for an element at `global`.
 template <class T>
 __device__ std::remove_const_t<T>* congruent(void* memory, T* global) {

@@ -25,10 +25,10 @@ template <int Radius, class T, class U, device_callable F>
   requires(Radius >= 0)
 void stencil(const communicator& comm, row_major_view<T> in, row_major_view<U> out,
              const detail::any_boundary<std::remove_const_t<T>>& edges, F f, const exec& on = {}) {
-  const bool is_packed = in.shape() == out.shape() &&
-                         (in.rows() <= 1 || (in.ld() == in.cols() && out.ld() == out.cols()));
+  const bool are_packed = in.shape() == out.shape() &&
+                          (in.rows() == 0 || (detail::is_packed(in) && detail::is_packed(out)));
   detail::stencil_across_ranks<Radius, 2, std::remove_const_t<T>>(
-      comm, span(in.data(), in.size()), span(out.data(), out.size()), in.shape(), is_packed, edges,
+      comm, span(in.data(), in.size()), span(out.data(), out.size()), in.shape(), are_packed, edges,
       f, on);
 }
 

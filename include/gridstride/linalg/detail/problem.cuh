@@ -30,7 +30,7 @@ struct run_condition {
 };
 
 /// `a`, `b` and `epilogue.c` are batches of one count. `algebra` says how elements multiply and
-/// add, `accumulation` how the tensor cores sum, and `epilogue` what becomes of the sums.
+/// add, `accumulation` how the tensor cores sum, and `epilogue` what becomes of the result.
 template <class Problem>
 concept gemm_problem = requires(const Problem p) {
   typename Problem::input;

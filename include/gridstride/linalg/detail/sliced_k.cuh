@@ -19,15 +19,15 @@ struct sliced_k_thread {
         slice(KMajor ? thread_x() & (slices - 1) : thread_x() / outputs),
         output(KMajor ? thread_x() / slices : thread_x() & (outputs - 1)) {}
 
-  /// Adds up the slices of each output, into its first thread's `sums`. The whole block calls it,
-  /// with shared memory for all its `sums`.
+  /// Adds up the slices of each output, into its first thread's `acc`. The whole block calls it,
+  /// with shared memory for all its `acc`.
   template <class Acc, int Count>
-  __device__ __forceinline__ void reduce(slots<Acc, Count>& sums, Acc* shared) const {
+  __device__ __forceinline__ void reduce(slots<Acc, Count>& acc, Acc* shared) const {
     const int nearest = KMajor ? 1 : outputs;
     const int span = nearest * slices;
     for (int distance = nearest; distance < lesser(span, warp_size); distance *= 2) {
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < Count; ++i) sums[i] = add(sums[i], from_partner(sums[i], distance));
+      for (int i = 0; i < Count; ++i) acc[i] = add(acc[i], from_partner(acc[i], distance));
     }
     const int apart = greater(nearest, warp_size);
     if (span <= apart) return;
@@ -35,19 +35,19 @@ struct sliced_k_thread {
     Acc* const mine = shared + thread_x();
     __syncthreads();
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < Count; ++i) mine[i * sliced_k_threads] = sums[i];
+    for (int i = 0; i < Count; ++i) mine[i * sliced_k_threads] = acc[i];
     __syncthreads();
     GRIDSTRIDE_UNROLL_BY(1)
     for (int other = apart; slice == 0 && other < span; other += apart) {
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < Count; ++i) sums[i] = add(sums[i], mine[i * sliced_k_threads + other]);
+      for (int i = 0; i < Count; ++i) acc[i] = add(acc[i], mine[i * sliced_k_threads + other]);
     }
   }
 
   template <class Acc, int Count>
-  __device__ __forceinline__ void reduce(slots<Acc, Count>& sums) const {
-    reduce(sums, static_cast<Acc*>(
-                     static_shared<bytes_of<Acc>(Count * sliced_k_threads), alignof(Acc)>()));
+  __device__ __forceinline__ void reduce(slots<Acc, Count>& acc) const {
+    reduce(acc, static_cast<Acc*>(
+                    static_shared<bytes_of<Acc>(Count * sliced_k_threads), alignof(Acc)>()));
   }
 
   int slices;

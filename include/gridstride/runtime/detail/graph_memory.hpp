@@ -2,6 +2,7 @@
 // launch would take longer than a short kernel does.
 #pragma once
 
+#include <gridstride/arch/graph_ownership.hpp>
 #include <gridstride/runtime/detail/device_pools.hpp>
 #include <gridstride/runtime/detail/shared_stream.hpp>
 #include <gridstride/runtime/exec.hpp>
@@ -30,7 +31,8 @@ class graph_memory {
     if (status == cudaSuccess) status = cudaStreamSynchronize(aside);
     if (status != cudaSuccess) device_pools::deallocate(memory, aside);
     check_in(status, "graph capture", ", preparing its scratch");
-    give_to_graph(memory, explicit_stream(on.stream()));
+    arch::give_to_graph<device_pools::retire>(device_pools::retired{memory, current_device()},
+                                              explicit_stream(on.stream()));
     return memory;
   }
 
@@ -47,35 +49,6 @@ class graph_memory {
  private:
   // Each call keeps its own, so larger scratch takes nodes, which share their memory.
   static constexpr std::size_t most_scratch_bytes = 64 << 10;
-
-  static void give_to_graph(void* memory, cudaStream_t captured) {
-#ifdef GRIDSTRIDE_EMULATE
-    emulator::give_to_graph(memory, captured);
-#else
-    // CUDA calls the destructor once the last launch has ended.
-    using block = device_pools::retired;
-    const auto destructor = [](void* object) {
-      device_pools::retire(*static_cast<block*>(object));
-      delete static_cast<block*>(object);
-    };
-    cudaUserObject_t owner = nullptr;
-    auto* const object = new block{memory, current_device()};
-    cudaError_t status =
-        cudaUserObjectCreate(&owner, object, destructor, 1, cudaUserObjectNoDestructorSync);
-    if (status != cudaSuccess) destructor(object);
-    check_in(status, "cudaUserObjectCreate");
-
-    cudaStreamCaptureStatus capture{};
-    cudaGraph_t graph = nullptr;
-    status = cudaStreamGetCaptureInfo(captured, &capture, nullptr, &graph);
-    if (status == cudaSuccess && capture != cudaStreamCaptureStatusActive)
-      status = cudaErrorStreamCaptureInvalidated;
-    if (status == cudaSuccess)
-      status = cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove);
-    if (status != cudaSuccess) discard(cudaUserObjectRelease(owner));
-    check_in(status, "cudaGraphRetainUserObject");
-#endif
-  }
 };
 
 }  // namespace gridstride::detail

@@ -78,7 +78,7 @@ void reduce_each_row(const char* call, const Reduction& r, const M& m, const Out
     const auto rows = static_cast<int>(
         Partials ? lesser(greater(spread / 8 * 8, tuning::strided::least_rows), tuning::threads)
                  : tuning::threads);
-    const strided_plan plan(m, rows, most(tuning::strided::blocks));
+    const strided_plan plan(m, rows, most(tuning::strided::blocks), sizeof(accumulator));
     in_chunks(plan.chunks, [&](const sink& to) {
       enqueue_all(
           call, reduce_strided_rows_kernel<stub::arg<Reduction>, stub::arg<M>, stub::arg<Out>>,

@@ -25,7 +25,8 @@ struct strided_plan {
       may_stage ? tuning::items<T> : lesser(tuning::items<T>, tuning::loads);
 
   /// A block takes at most `most_rows`, unless a thread can take several whole rows in one step.
-  strided_plan(const M& m, int most_rows, index_t most_blocks) {
+  strided_plan(const M& m, int most_rows, index_t most_blocks,
+               [[maybe_unused]] int accumulator_bytes) {
     const index_t most = m.cols() <= items ? threads * (items / m.cols()) : most_rows;
     const index_t even = ceil_div(m.rows(), ceil_div(m.rows(), most));
     rows = small_divisor(static_cast<int>(lesser(round_up(even, tuning::least_rows), m.rows())));
@@ -39,7 +40,8 @@ struct strided_plan {
       end = end_of(m);
       stager = {rows.value(), m.cols() == 1 ? m.rows() : m.ld()};
       const auto cols = static_cast<int>(lesser(m.cols(), groups * items));
-      if (stager.bytes(cols) <= bytes_of<T>(threads * items) * 3 / 2)
+      if (stager.bytes(cols) <=
+          bytes_of<std::byte>(most_staged_bytes - threads * accumulator_bytes))
         tile_bytes = stager.bytes(cols);
     }
   }

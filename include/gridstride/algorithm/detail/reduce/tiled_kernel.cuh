@@ -36,6 +36,7 @@ struct tiled_rows_plan {
   void fit_rows(int pitch) {
     const int fitting = reduce_rows_tuning::tiled::block_bytes / (pitch * int{sizeof(cell)});
     block_rows = row_shift == 0 ? greater(fitting / threads, 1) * threads : threads >> row_shift;
+    block_rows = lesser(block_rows, most_staged_bytes / (pitch * int{sizeof(cell)}));
   }
 
   index_t rows;

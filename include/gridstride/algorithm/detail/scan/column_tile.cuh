@@ -33,7 +33,9 @@ struct column_tiling {
       : cols(cols_for(out.shape())), groups(tuning::threads / cols) {
     if constexpr (is_raw) {
       const bool is_one_run = out.ld() == cols.value();
-      stores_vectors = is_one_run || cols.value() * size >= tuning::least_row_bytes;
+      stores_vectors = is_one_run || (cols.value() * size >= tuning::least_row_bytes &&
+                                      rows() * staged_pitch<cell>(cols.value(), out.ld()) * size <=
+                                          most_staged_bytes);
       if (stores_vectors) stager = {cols.value(), out.ld()};
       if constexpr (is_raw_input) {
         input_end = end_of(in);

@@ -88,7 +88,7 @@ struct permute_plan {
     for (int cells = tuning::capacity;; cells /= 2) {  // padding can make a tile too large
       const tile_box box = box_search<T>(in, out, copy.out.data, cells).best();
       permute_plan plan{{box, in, out}, {box, copy, in, out, way}};
-      if (plan.tile.bytes() > tuning::most_bytes) continue;
+      if (plan.tile.bytes() > most_staged_bytes) continue;
       if constexpr (tuning::stages_input) {
         if (plan.grid.tiles() >= tuning::tiles_worth_tuning)
           plan.avoid_conflicts(box, copy, in, out);
@@ -109,7 +109,7 @@ struct permute_plan {
     for (int way = 1; way < tile_layout<T>::ways && least > tuning::harmless_wavefronts; ++way) {
       const tile_layout<T> next(box, copy, in, out, way);
       const int wavefronts = next.wavefronts();
-      if (wavefronts >= least || next.bytes() > tuning::most_bytes) continue;
+      if (wavefronts >= least || next.bytes() > most_staged_bytes) continue;
       least = wavefronts;
       tile = next;
     }

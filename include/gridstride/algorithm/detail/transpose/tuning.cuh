@@ -53,9 +53,8 @@ struct permute_tuning {
   static constexpr bool is_async = sizeof(T) == alignof(T) && sizeof(T) >= 4;
   static constexpr bool stages_input = sizeof(T) < 4;
 
-  // The cells of a tile, and the most shared memory that it may take with its padding.
+  // The cells of a tile.
   static constexpr int capacity = (16 << 10) / sizeof(T);
-  static constexpr int most_bytes = 48 << 10;
 
   // A search for a layout with fewer bank conflicts takes the host a few microseconds.
   static constexpr index_t tiles_worth_tuning = 512;

@@ -85,7 +85,7 @@ void gemm_across_ranks(const mpi::communicator& comm, const A& a, const B& b, co
   constexpr bool sums_apart = !std::is_same_v<typename C::value_type, Acc>;
   constexpr const char* call = "mpi::gemm";
   const collective all(call, comm, on);
-  const bool is_packed = B::is_row_major && b.ld() == b.cols();
+  const bool sends_in_place = B::is_row_major && is_packed(b);
 
   device_buffer<T> packed;
   device_buffer<T> panels;
@@ -100,7 +100,7 @@ void gemm_across_ranks(const mpi::communicator& comm, const A& a, const B& b, co
     static_cast<void>(options.alpha.template as<Acc>(call, "alpha"));
     static_cast<void>(options.beta.template as<Acc>(call, "beta"));
     const index_t room = all.size() > 1 ? 2 * panel_rows(a.cols(), all.size()) : 0;
-    packed = all.scratch<T>(is_packed ? 0 : b.size());
+    packed = all.scratch<T>(sends_in_place ? 0 : b.size());
     panels = all.scratch<T>(extents{room, b.cols()}.size());
     sums = all.scratch<Acc>(sums_apart ? c.size() : 0);
   };
@@ -110,8 +110,8 @@ void gemm_across_ranks(const mpi::communicator& comm, const A& a, const B& b, co
   require(of_b.total() == a.cols(), call, "a has ", a.cols(), " columns, and the pieces of b have ",
           of_b.total(), " rows");
 
-  if (!is_packed) gridstride::copy(b, row_major(packed, b.rows(), b.cols()), on);
-  const span<const T> own(is_packed ? b.data() : packed.data(), b.size());
+  if (!sends_in_place) gridstride::copy(b, row_major(packed, b.rows(), b.cols()), on);
+  const span<const T> own(sends_in_place ? b.data() : packed.data(), b.size());
   if constexpr (sums_apart) {
     const auto wide = row_major(sums, c.rows(), c.cols());
     if (!options.beta.is_zero()) gridstride::copy(c, wide, on);

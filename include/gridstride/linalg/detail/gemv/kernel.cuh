@@ -68,13 +68,13 @@ class gemv_thread {
   [[nodiscard]] __device__ index_t row(int i) const { return first_row_ + i * row_step_; }
 
   /// Sums this thread's share of the products from `first` to `last`.
-  __device__ __forceinline__ void sum(index_t first, index_t last, accumulators& sums) const {
+  __device__ __forceinline__ void sum(index_t first, index_t last, accumulators& acc) const {
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < count; ++i) sums[i] = convert<Acc>(0);
+    for (int i = 0; i < count; ++i) acc[i] = convert<Acc>(0);
     if (first_row_ >= a_.rows() || first >= last) return;
     const index_t middle = !vectorized_ ? first : k_major ? last - last % width : last;
-    add_products<width>(first, middle, sums);
-    add_products<1>(middle, last, sums);
+    add_products<width>(first, middle, acc);
+    add_products<1>(middle, last, acc);
   }
 
  private:
@@ -82,7 +82,7 @@ class gemv_thread {
   /// row or the end of K repeats another, so that all can be issued together.
   template <int Width>
   __device__ __forceinline__ void add_products(index_t first, index_t last,
-                                               accumulators& sums) const {
+                                               accumulators& acc) const {
     constexpr int depth = k_major ? Width : 1;
     constexpr int runs = k_major ? count : count / Width;
     constexpr int turns = (Width == width ? gemv_tuning::loads : gemv_tuning::narrow_loads) / runs;
@@ -108,7 +108,7 @@ class gemv_thread {
       for (int i = 0; i < turns * count * depth; ++i) {
         const int turn = i / (count * depth);
         if (turn > 0 && turn * step >= left) continue;
-        Acc& total = sums[i / depth % count];
+        Acc& total = acc[i / depth % count];
         total = Problem::algebra::add_product(total, convert<Acc>(a[turn][i % (count * depth)]),
                                               convert<Acc>(x[turn][i % depth]));
       }
@@ -142,19 +142,19 @@ __global__ void __launch_bounds__(gemv_tuning::threads,
   const auto [batch, split, block] = this_block(schedule.jobs);
   const gemv_thread<Problem> mine(p, me, batch, block, schedule.vectorized);
   const index_t first = split * schedule.split_length;
-  typename gemv_thread<Problem>::accumulators sums;
-  mine.sum(first, lesser(first + schedule.split_length, p.a.cols()), sums);
-  me.reduce(sums);
+  typename gemv_thread<Problem>::accumulators acc;
+  mine.sum(first, lesser(first + schedule.split_length, p.a.cols()), acc);
+  me.reduce(acc);
   if (me.slice != 0) return;
   GRIDSTRIDE_UNROLL
   for (int i = 0; i < gemv_thread<Problem>::count; ++i) {
     const index_t row = mine.row(i);
     if (row >= p.a.rows()) continue;
     if (schedule.partials != nullptr) {
-      schedule.partials[(split * p.a.count() + batch) * p.a.rows() + row] = sums[i];
+      schedule.partials[(split * p.a.count() + batch) * p.a.rows() + row] = acc[i];
     } else {
       row_fragment<typename Problem::accumulator, 1> fragment(row, 0, 1);
-      fragment.values[0] = sums[i];
+      fragment.values[0] = acc[i];
       p.epilogue(fragment, batch);
     }
   }

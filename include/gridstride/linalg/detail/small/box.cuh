@@ -23,10 +23,10 @@ struct box_shape {
   Index cols;
 };
 
-/// Box number `index` of matrix `line`. `shorter` is what it lacks of a whole box, which is 0
+/// Box number `index` of `matrix`. `shorter` is what it lacks of a whole box, which is 0
 /// except for the last.
 struct box_place {
-  int line;
+  int matrix;
   int index;
   int shorter;
 };
@@ -52,9 +52,9 @@ struct shared_box {
   box_shape<int> strides;  // in bytes
 };
 
-/// Moves the boxes of a batch in or out of shared memory. They lie in a line along one dimension,
-/// and have one shape, except that the last is shorter. Each matrix of the batch may have such a
-/// line.
+/// Moves the boxes of a batch in or out of shared memory. They lie in a sequence along one
+/// dimension, and have one shape, except that the last is shorter. Each matrix of the batch may
+/// have such a sequence.
 ///
 /// Every element's address in shared memory is congruent to its global one modulo 16 bytes. A run
 /// of consecutive elements therefore moves in aligned vectors wherever it starts, and only its two
@@ -66,8 +66,8 @@ class box_copier {
   static constexpr int width = per_vector<T>;
 
  public:
-  /// `shape` is in the rows and columns of `m`. `along` has 1 for the dimension of the line and 0
-  /// for the others, or only zeros if the same box serves the whole line.
+  /// `shape` is in the rows and columns of `m`. `along` has 1 for the dimension of the sequence and
+  /// 0 for the others, or only zeros if the same box serves the whole sequence.
   template <layout L>
   box_copier(batched_view<T, L> m, box_shape<int> shape, box_shape<int> along)
       : data_(m.first().data()),
@@ -77,9 +77,9 @@ class box_copier {
       return L == layout::row_major ? s : box_shape<int>{s.matrices, s.cols, s.rows};
     };
     const auto [matrices, rows, length] = as_stored(shape);
-    const box_shape<int> line = as_stored(along);
-    box_stride_ = line.matrices * matrices * matrix_stride_ + line.rows * rows * row_stride_ +
-                  line.cols * length;
+    const box_shape<int> axis = as_stored(along);
+    box_stride_ = axis.matrices * matrices * matrix_stride_ + axis.rows * rows * row_stride_ +
+                  axis.cols * length;
     row_pitch_ = pitch(length, row_stride_);
     matrix_pitch_ = matrices == 1 ? 0 : pitch(rows * row_pitch_, matrix_stride_);
     strides_ = as_stored({matrix_pitch_ * size, row_pitch_ * size, size});
@@ -98,8 +98,8 @@ class box_copier {
     if (merges_matrices && pads_matrices) padded_matrix_ = rows * length / width;
 
     const auto runs_of = [&, s = as_stored(shape)](int shorter) {
-      const box_shape<int> b{s.matrices - shorter * line.matrices, s.rows - shorter * line.rows,
-                             s.cols - shorter * line.cols};
+      const box_shape<int> b{s.matrices - shorter * axis.matrices, s.rows - shorter * axis.rows,
+                             s.cols - shorter * axis.cols};
       if (merges_matrices) return runs{1, b.matrices * b.rows * b.cols};
       return merges_rows ? runs{b.matrices, b.rows * b.cols} : runs{b.matrices * b.rows, b.cols};
     };
@@ -114,7 +114,7 @@ class box_copier {
   [[nodiscard]] __host__ __device__ int bytes() const { return bytes_; }
 
   [[nodiscard]] __device__ __forceinline__ T* origin(const box_place& box) const {
-    return data_ + (box.line * matrix_stride_ + box.index * box_stride_);
+    return data_ + (box.matrix * matrix_stride_ + box.index * box_stride_);
   }
 
   /// Where a box lies in `memory`, which is aligned to 16 bytes.

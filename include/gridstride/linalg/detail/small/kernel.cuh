@@ -26,14 +26,14 @@ inline constexpr int long_k_blocks_per_sm = 2;
 using short_k_mma_tile = small_mma_tile<mma_rows, false>;
 using long_k_mma_tile = small_mma_tile<2 * mma_rows, true>;
 
-/// A line of boxes along a dimension of `extent`.
-struct box_line {
-  box_line(index_t extent, int box)
+/// The boxes along a dimension of `extent`.
+struct box_sequence {
+  box_sequence(index_t extent, int box)
       : boxes(static_cast<int>(ceil_div(extent, box))),
         last_shorter(static_cast<int>(round_up(extent, box) - extent)) {}
 
-  [[nodiscard]] __device__ box_place place(int line, int index) const {
-    return {line, index, index == boxes.value() - 1 ? last_shorter : 0};
+  [[nodiscard]] __device__ box_place place(int matrix, int index) const {
+    return {matrix, index, index == boxes.value() - 1 ? last_shorter : 0};
   }
 
   fast_divisor<int> boxes;
@@ -75,7 +75,7 @@ struct small_operands {
 
   box_copier<const T, small_threads> a;
   box_copier<const T, small_threads> b;
-  box_line line;
+  box_sequence sequence;
   box_shape<int> c;  // of a whole box
   int k;
   run_condition condition;
@@ -96,12 +96,12 @@ __global__ void __launch_bounds__(small_threads,
     gemm_small_kernel(const small_operands<T> in, const Epilogue epilogue,
                       const box_copier<typename Epilogue::output, small_threads> out,
                       const box_shape<int> along) {
-  const auto [line, index] = in.line.boxes.divide(static_cast<int>(blockIdx.x));
-  const box_place box = in.line.place(line, index);
+  const auto [own_matrix, index] = in.sequence.boxes.divide(static_cast<int>(blockIdx.x));
+  const box_place box = in.sequence.place(own_matrix, index);
   const auto first = [&](int direction, int length) {
     return index_t{box.index} * (direction * length);
   };
-  const box_shape<index_t> at{box.line + first(along.matrices, in.c.matrices),
+  const box_shape<index_t> at{box.matrix + first(along.matrices, in.c.matrices),
                               first(along.rows, in.c.rows), first(along.cols, in.c.cols)};
   const box_shape<int> shape{in.c.matrices - along.matrices * box.shorter,
                              in.c.rows - along.rows * box.shorter,
@@ -161,18 +161,18 @@ __global__ void __launch_bounds__(small_threads, long_k_blocks_per_sm)
   const quotient_remainder<int> job = split.splits.divide(static_cast<int>(blockIdx.x));
   const int batch = job.quotient;
   const auto sum_into = [&](auto& tile, const auto& me, bool has_outputs) {
-    const int boxes = in.line.boxes.value();
+    const int boxes = in.sequence.boxes.value();
     const int step = split.splits.value();
     tile.clear();
-    in.prefetch(in.line.place(batch, job.remainder));
+    in.prefetch(in.sequence.place(batch, job.remainder));
     begin_kernel();
     int stage = 0;
     GRIDSTRIDE_UNROLL_BY(1)
     for (int i = job.remainder - step; i < boxes; i += step, stage ^= 1) {
       in.await();
-      if (i + step < boxes) in.start_loading(stage ^ 1, in.line.place(batch, i + step));
+      if (i + step < boxes) in.start_loading(stage ^ 1, in.sequence.place(batch, i + step));
       if (i < 0 || !has_outputs) continue;
-      const box_place box = in.line.place(batch, i);
+      const box_place box = in.sequence.place(batch, i);
       tile.template accumulate<Algebra>(in.a_in(stage, box), in.b_in(stage, box), me.slice,
                                         me.slices, in.k - box.shorter);
     }

@@ -127,7 +127,7 @@ class small_plan {
     const auto in = operands_for(static_cast<int>(lesser(extent, length)));
     const output_copier out(p.epilogue.c, in.c, along);
     enqueue_all("gemm", kernel<Problem>(),
-                in.line.boxes.value() * (is_tall || is_wide ? p.batches() : 1), small_threads,
+                in.sequence.boxes.value() * (is_tall || is_wide ? p.batches() : 1), small_threads,
                 bytes_of<std::byte>(in.stage_bytes() + out.bytes()), on, in, p.epilogue, out,
                 along);
     return {};

@@ -253,12 +253,12 @@ struct small_mma_tile {
       const std::uint32_t high = pair(b_cols[j], b_stride, 8);
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < ceil_div(lesser(Side, Rows), mma_rows); ++i) {
-        float* const sums = &values[i * set_type::per_group + 4 * j];
-        std::uint32_t d[4] = {__float_as_uint(sums[0]), __float_as_uint(sums[1]),
-                              __float_as_uint(sums[2]), __float_as_uint(sums[3])};
+        float* const acc = &values[i * set_type::per_group + 4 * j];
+        std::uint32_t d[4] = {__float_as_uint(acc[0]), __float_as_uint(acc[1]),
+                              __float_as_uint(acc[2]), __float_as_uint(acc[3])};
         arch::mma<T>(d, left[i], low, high);
         GRIDSTRIDE_UNROLL
-        for (int n = 0; n < 4; ++n) sums[n] = __uint_as_float(d[n]);
+        for (int n = 0; n < 4; ++n) acc[n] = __uint_as_float(d[n]);
       }
     }
   }

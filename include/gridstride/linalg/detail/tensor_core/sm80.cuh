@@ -131,15 +131,15 @@ __global__ void __launch_bounds__(Tiling::is_compiled ? Tiling::threads : warp_s
     sm80_main_loop<Tiling>(p, job, row, col, lane, state);
 
     const output_window<int> mine = job.tile.from(row, col);
-    const typename Tiling::accumulators& sums = state.finish(p.accumulation, mine, lane);
+    const typename Tiling::accumulators& acc = state.finish(p.accumulation, mine, lane);
     if (split.is_split()) {
       const partial_tile<Acc, int> partials(split, job, dynamic_shared<Acc>());
-      write_partials<false>(partials, sums, job.tile, mine, lane);
+      write_partials<false>(partials, acc, job.tile, mine, lane);
       partials.template finish<Tiling::threads>(p.epilogue, thread_x());
     } else {
       __syncthreads();  // the stages become the warps' epilogue tiles
       direct_sink sink{dynamic_shared<std::byte>() + warp * epilogue_tile_bytes};
-      run_epilogue<false>(p.epilogue, sums, mine, lane, sink);
+      run_epilogue<false>(p.epilogue, acc, mine, lane, sink);
     }
   }
 }

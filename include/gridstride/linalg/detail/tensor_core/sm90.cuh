@@ -223,13 +223,13 @@ class sm90_block {
 
       const output_window<int> mine =
           swapped ? job.tile.from(0, warp_row) : job.tile.from(warp_row, 0);
-      const set_type& sums = state.finish(p_.accumulation, mine, lane);
+      const set_type& acc = state.finish(p_.accumulation, mine, lane);
       if (split.is_split()) {
         const partial_tile<Acc, int> partials(split, job, reinterpret_cast<Acc*>(stages()));
-        write_partials<swapped>(partials, sums, job.tile, mine, lane);
+        write_partials<swapped>(partials, acc, job.tile, mine, lane);
         return partials.template finish<Shape::consumer_threads>(p_.epilogue, thread_x());
       }
-      run_epilogue<swapped>(p_.epilogue, sums, mine, lane, sink);
+      run_epilogue<swapped>(p_.epilogue, acc, mine, lane, sink);
     }
     if constexpr (Shape::stores_by_tma) arch::tma_store_wait<0>();
   }
