@@ -136,9 +136,8 @@ timing shared_gpu() {
   time_beside();
   expect(same(out, expected), "the product depends on its neighbour");
 
-  // The clock swings by a quarter as the GPU holds its power limit. So the two alternate in a
-  // random order, which cannot fall into step with that, and each gets its mean over about a
-  // second.
+  // The clock falls as the GPU warms, and samples vary widely. So after a warm-up the two alternate
+  // in a random order, and each gets its mean.
   timing means{0, 0};
   constexpr int rounds = 60;
   for (int i = -rounds / 4; i < rounds; ++i) {

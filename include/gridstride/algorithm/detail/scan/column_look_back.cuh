@@ -74,9 +74,9 @@ class column_look_back {
   /// Waits until the tile may overwrite old statuses. A barrier must follow.
   __device__ __forceinline__ void acquire() const {
     if (thread_x() != 0 || epoch_ < statuses::trees) return;
-    const auto wanted = static_cast<std::uint64_t>(epoch_ / statuses::trees *
-                                                   all_.epoch_tiles.value() * all_.strips);
-    while (arch::load_relaxed(all_.finished + epoch_ % statuses::trees) < wanted)
+    const int wanted = epoch_ / statuses::trees * all_.epoch_tiles.value() * all_.strips;
+    while (arch::load_relaxed(all_.finished + epoch_ % statuses::trees) <
+           static_cast<std::uint64_t>(wanted))
       __nanosleep(scan_tuning<Acc>::poll_pause_ns);
     __threadfence();
   }

@@ -58,8 +58,8 @@ struct column_tiling {
     const index_t all = shape[1];
     if (all <= lesser(tuning::whole_row_bytes / size, tuning::max_cols))
       return static_cast<int>(all);
-    const index_t most = greater<index_t>(lesser(tuning::strip_bytes / size, tuning::max_cols),
-                                          tuning::threads / ceil_div(shape[0], items));
+    const index_t most = greater(index_t{lesser(tuning::strip_bytes / size, tuning::max_cols)},
+                                 tuning::threads / ceil_div(shape[0], items));
     const index_t even = ceil_div(all - sector, ceil_div(all - sector, most - sector)) + sector;
     return static_cast<int>(lesser(lesser(round_up(even, sector), most), all));
   }

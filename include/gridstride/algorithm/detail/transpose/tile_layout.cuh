@@ -67,7 +67,8 @@ struct staged_tile {
       const int a = order.axes[i];
       const bool is_crossed = (crossed >> a & 1) != 0;
       const bool continues = runs.cells == 1 && order.strides[a] == run;
-      const bool joins = continues && !(is_crossed && run * size % 32 == 0 && may_break);
+      const bool needs_padding = is_crossed && run * size % 32 == 0 && may_break;
+      const bool joins = continues && !needs_padding;
       if (!joins) offsets |= order.strides[a] * size;
       else if (box.extents[a] < order.sizes[a])
         offsets |= run * (box.extents[a] | order.sizes[a]) * size;
