@@ -22,6 +22,7 @@ class graph_memory {
   /// Memory that lasts as long as the graph that `on` is recording, and all its copies. The first
   /// `zeroed` of its `bytes` are zero when the graph first runs.
   static void* allocate(std::size_t bytes, std::size_t zeroed, const exec& on) {
+    const int device = current_device();
     const relaxed_capture_mode permit;
     const shared_stream owned = shared_stream::create(high_priority{}.priority);
     cudaStream_t aside = owned.get();
@@ -31,7 +32,7 @@ class graph_memory {
     if (status == cudaSuccess) status = cudaStreamSynchronize(aside);
     if (status != cudaSuccess) device_pools::deallocate(memory, aside);
     check_in(status, "graph capture", ", preparing its scratch");
-    arch::give_to_graph<device_pools::retire>(device_pools::retired{memory, current_device()},
+    arch::give_to_graph<device_pools::retire>(device_pools::retired{memory, device},
                                               explicit_stream(on.stream()));
     return memory;
   }

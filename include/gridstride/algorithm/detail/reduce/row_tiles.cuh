@@ -10,6 +10,7 @@
 #include <gridstride/device/shared_memory.cuh>
 
 #include <cstddef>
+#include <type_traits>
 
 namespace gridstride::detail {
 
@@ -20,6 +21,9 @@ struct tile_window {
   index_t first_cell;
   int cells;
 };
+
+template <class Reduction>
+concept has_tile_form = std::is_class_v<typename Reduction::in_tile>;
 
 /// The elements of a row-major matrix, copied as they lie.
 template <class Reduction, class M>
@@ -33,12 +37,12 @@ class stored_row_tile {
   /// What folds the cells, and how its result for a tile from `first` on becomes one of
   /// `Reduction`.
   __device__ static auto of_cells([[maybe_unused]] const Reduction& r) {
-    if constexpr (has_tile_form) return typename Reduction::in_tile{};
+    if constexpr (has_tile_form<Reduction>) return typename Reduction::in_tile{};
     else return r;
   }
   template <class Acc>
   __device__ static auto widen(const Acc& total, [[maybe_unused]] index_t first) {
-    if constexpr (has_tile_form) return Reduction::widen(total, first);
+    if constexpr (has_tile_form<Reduction>) return Reduction::widen(total, first);
     else return total;
   }
 
@@ -58,9 +62,6 @@ class stored_row_tile {
   }
 
  private:
-  static constexpr bool has_tile_form =
-      requires(typename Reduction::in_tile r, cell x) { r.lift(0, x); };
-
   M m_;
   const cell* end_ = end_of(m_);
   row_stager<cell> stager_;
