@@ -7,6 +7,7 @@
 #include <gridstride/algorithm/detail/stencil/element_loader.cuh>
 #include <gridstride/algorithm/detail/stencil/plane_loader.cuh>
 #include <gridstride/algorithm/detail/stencil/vector_loader.cuh>
+#include <gridstride/arch/target.cuh>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/device/shared_memory.cuh>
 #include <gridstride/runtime/detail/allocation.hpp>
@@ -58,7 +59,9 @@ __device__ __forceinline__ void compute_outputs(Problem& p, const typename Probl
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <int Lanes, int Across, int Down, int Repeats, class Problem>
-__global__ void __launch_bounds__(stencil_tuning::threads, stencil_tiling<Problem>::blocks_per_sm)
+__global__ void __launch_bounds__(stencil_tuning::threads,
+                                  arch::resident_blocks(stencil_tuning::threads,
+                                                        stencil_tiling<Problem>::blocks_per_sm))
     stencil_kernel(Problem p, const extents<3> tiles, const index_t depth) {
   using T = typename Problem::input;
   using tiling = stencil_tiling<Problem>;
