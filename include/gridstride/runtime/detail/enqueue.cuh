@@ -194,15 +194,6 @@ inline start start_without_crowding(index_t blocks) {
                                                                         : start::at_exit;
 }
 
-/// `enqueue` for such a kernel.
-template <class... Params>
-void enqueue_evenly(const char* call, void (*kernel)(Params...), index_t blocks, int threads,
-                    std::size_t shared_bytes, const exec& on,
-                    const std::type_identity_t<Params>&... args) {
-  checked_launch(call, {start_without_crowding(blocks)}, kernel,
-                 {lesser(blocks, max_grid_x), threads, shared_bytes, on.stream()}, args...);
-}
-
 /// Waits until earlier work on the stream is complete. Until then a kernel may not read or write
 /// global memory.
 __device__ __forceinline__ void begin_kernel() { arch::await_previous_kernel(); }

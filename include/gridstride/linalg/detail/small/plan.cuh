@@ -186,7 +186,8 @@ class long_k_plan {
         small_threads / threads_for(in.down.value() * in.across.value(), small_threads);
     const std::size_t reduced_bytes = bytes_of<Acc>(small_threads * tile_type<Problem>::size);
 
-    // Blocks start early, to prefetch. Shared memory keeps more than their share off each SM.
+    // Blocks start early, to prefetch. So that they cannot crowd onto the SMs that come free first,
+    // each asks for enough shared memory that at most `long_k_blocks_per_sm` fit on one.
     const std::size_t share = bytes_of<std::byte>(config.shared_bytes);
     checked_launch(
         "gemm", {start::early},
