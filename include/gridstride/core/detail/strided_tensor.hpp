@@ -88,4 +88,10 @@ __host__ __device__ constexpr strided_tensor<T, 3> tensor_of(batched_view<T, L> 
           {batch.stride(), m.row_stride(), m.col_stride()}};
 }
 
+/// Just past the last element of a stored view.
+template <class View>
+__host__ __device__ constexpr auto* end_of(const View& view) {
+  return view.data() + tensor_of(view).reach();
+}
+
 }  // namespace gridstride::detail

@@ -79,7 +79,7 @@ template <class T>
 class run_finder<flat_view<row_major_view<T>>> {
  public:
   __device__ run_finder(const flat_view<row_major_view<T>>& view, index_t origin)
-      : end(view.m.data() + tensor_of(view.m).reach()), view_(view), origin_(origin) {}
+      : end(end_of(view.m)), view_(view), origin_(origin) {}
 
   __device__ bool operator()(index_t offset, int count, T*& run) const {
     const cursor at(view_, origin_ + offset);

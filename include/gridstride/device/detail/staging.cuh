@@ -113,12 +113,6 @@ constexpr int staged_pitch(int length, index_t ld) {
   return least + static_cast<int>((ld - least) & (period - 1));
 }
 
-/// Just past the last element of a stored matrix.
-template <class M>
-__host__ __device__ const typename M::value_type* end_of(const M& m) {
-  return m.data() + tensor_of(m).reach();
-}
-
 /// How a block stages some rows, of up to `length` elements and `ld` apart.
 template <class T>
 class row_stager {

@@ -48,7 +48,7 @@ struct stencil_problem {
   /// The memory of such an input, from plane `z` on.
   [[nodiscard]] __device__ __forceinline__ span<const input> input_from(index_t z) const {
     const input* const first = arch::computed_once(in.data() + z * (shape[1] * shape[2]));
-    return {first, in.data() + tensor_of(in).reach() - first};
+    return {first, end_of(in) - first};
   }
 
   /// How far from each edge the outputs start, along `dimension`, where the radius is `r`.
