@@ -16,6 +16,9 @@
 
 namespace gridstride::detail {
 
+template <class Epilogue>
+concept without_function = std::same_as<decltype(Epilogue::f), no_function>;
+
 template <gemm_problem Problem>
 gemm_request request_for(const Problem& p, bool batch_invariant) {
   const int device = current_device();
@@ -42,13 +45,14 @@ gemm_request request_for(const Problem& p, bool batch_invariant) {
           .is_complex = complex_number<typename Problem::input>,
           .batch_invariant = batch_invariant,
           .may_split_k = Problem::splits_k && !batch_invariant,
-          .has_function = !requires {requires std::same_as<decltype(p.epilogue.f), no_function>;
-}
-, .is_grouped = Problem::is_grouped, .input_bytes = sizeof(typename Problem::input),
-    .accumulator_bytes = sizeof(typename Problem::accumulator), .output_bytes = output_bytes,
-    .device = device, .sms = device_attribute(cudaDevAttrMultiProcessorCount, device),
-    .shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)
-};  // namespace gridstride::detail
+          .has_function = !without_function<typename Problem::epilogue_type>,
+          .is_grouped = Problem::is_grouped,
+          .input_bytes = sizeof(typename Problem::input),
+          .accumulator_bytes = sizeof(typename Problem::accumulator),
+          .output_bytes = output_bytes,
+          .device = device,
+          .sms = device_attribute(cudaDevAttrMultiProcessorCount, device),
+          .shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)};
 }
 
 /// Null if there is none.

@@ -177,7 +177,8 @@ constexpr auto tensor_core_plans() {
     constexpr auto repacking = aligned.template wrapped_in<repacking_plan>();
     if constexpr (sizeof(T) == 1) return repacking;
     else if constexpr (tf32)
-      return repacking + plan_list<sm80_plan<64, 64, direct, mma_direct_tf32>>{};
+      return repacking + plan_list<sm80_plan<128, 128, direct, mma_direct_tf32_128x128, 8>,
+                                   sm80_plan<64, 64, direct, mma_direct_tf32>>{};
     else return repacking + plan_list<sm80_plan<64, 64, direct, mma_direct_16_bit, 8>>{};
   }
 }
