@@ -88,10 +88,11 @@ timing tall() {
   });
 }
 
-/// Stands for a collective: each block keeps an SM to itself until the host lets it go.
+/// Stands for a collective: each block keeps an SM to itself, and spins on a flag in device memory.
+/// On some hosts, polling host memory instead slows every other kernel by a seventh.
 __global__ void hold_sm(volatile int* started, const volatile int* released) {
   started[blockIdx.x] = 1;
-  while (*released == 0) __nanosleep(10000);
+  while (*released == 0) continue;
 }
 
 /// The peer is the same call with the GPU to itself.
@@ -103,7 +104,8 @@ timing shared_gpu() {
   const operands x{{side, side, side}, in.data(), in.data() + side * side, out.data()};
   const gs::stream ours;
   const gs::stream theirs;
-  gs::pinned_buffer<int> flags(held + 1);
+  gs::pinned_buffer<int> flags(held);
+  gs::device_buffer<int> released(1);
   volatile int* const flag = flags.data();
   const auto median_time = [&] {
     std::vector<double> times;
@@ -118,12 +120,13 @@ timing shared_gpu() {
     return median(times);
   };
   const auto time_beside = [&] {
-    std::fill_n(flag, held + 1, 0);
+    std::fill_n(flag, held, 0);
+    gs::check(cudaMemsetAsync(released.data(), 0, sizeof(int), theirs));
     gs::launch(hold_sm, {.grid = held, .block = 32, .shared_bytes = 200 << 10, .stream = theirs},
-               flag, flag + held);
+               flag, released.data());
     while (std::find(flag, flag + held, 0) != flag + held) continue;
     const double time = median_time();
-    flag[held] = 1;
+    gs::check(cudaMemcpyAsync(released.data(), flags.data(), sizeof(int), cudaMemcpyDefault, ours));
     theirs.synchronize();
     return time;
   };
@@ -136,7 +139,7 @@ timing shared_gpu() {
   time_beside();
   expect(same(out, expected), "the product depends on its neighbour");
 
-  // The clock falls as the GPU warms, and samples vary widely. So after a warm-up the two alternate
+  // The clock falls as the GPU warms. So after a warm-up the two alternate
   // in a random order, and each gets its mean.
   timing means{0, 0};
   constexpr int rounds = 60;
