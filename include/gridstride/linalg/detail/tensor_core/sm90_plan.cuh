@@ -46,14 +46,14 @@ inline void list_multicasts(const gemm_request& r, const tiled_kernel& kernel, g
   constexpr int short_k_tiles = 16;
   const bool is_short = tiles <= r.sms && r.k <= short_k_tiles * config.tile_k &&
                         lesser(r.a.alignment, r.b.alignment) == cache_line_bytes;
-  const int most = is_short || r.is_grouped ? 1 : is_long ? 2 : max_cluster;
-  for (config.multicast_m = 1; config.multicast_m <= max_sharers; ++config.multicast_m) {
-    for (config.multicast_n = 1; config.multicast_n <= max_sharers && config.multicast() <= most;
-         ++config.multicast_n) {
+
+  // Larger clusters than these are seldom faster, and their times are hard to predict.
+  const int most = is_short || r.is_grouped ? 1 : is_long ? 2 : max_sharers;
+  for (config.multicast_m = 1; config.multicast_m <= most; ++config.multicast_m) {
+    for (config.multicast_n = 1; config.multicast() <= most; ++config.multicast_n) {
       if (count_tiles(r, config) - tiles > tiles / 5) continue;
       list_config(r, kernel, config, out);
-      if (!config.ping_pong && config.multicast() <= max_sharers)
-        list_splits(r, kernel, config, out);
+      if (!config.ping_pong) list_splits(r, kernel, config, out);
     }
   }
 }
