@@ -4,10 +4,11 @@
 //   set_of(a, b)     the set that takes slice `a` of A's K tile times slice `b` of B's, or `no_set`
 //   restarted_sets   how many of the first sets start afresh in every K tile
 //   register_sets    how many sets it holds in all
-//   state<Set>       those registers, with `begin`, `after_k_tile<Cols>` and `finish`
+//   state<Set>       those registers, with `begin`, `during_k_tile`, `after_k_tile<Cols>`, `finish`
 //
-// `begin` is told the first K tile, and `after_k_tile` the next one, or any at the end.
-// By `after_k_tile` the restarted sets are complete; the others may still be in flight.
+// `begin` is told the first K tile. `during_k_tile` runs beside a K tile's products, and is told
+// the next one, or any at the end. By `after_k_tile` the restarted sets are complete; the others
+// may still be in flight.
 #pragma once
 
 #include <gridstride/core/index.hpp>
@@ -45,8 +46,10 @@ struct direct_accumulation {
     __device__ void begin(const direct_accumulation& /*policy*/, const output_window<int>& /*warp*/,
                           int /*lane*/, int /*k_tile*/) {}
 
+    __device__ void during_k_tile(int /*next_k_tile*/) {}
+
     template <int Cols>
-    __device__ void after_k_tile(int /*next_k_tile*/) {}
+    __device__ void after_k_tile() {}
 
     __device__ __forceinline__ const Set& finish(const direct_accumulation& /*policy*/,
                                                  const output_window<int>& /*warp*/, int /*lane*/) {

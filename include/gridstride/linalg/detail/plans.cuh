@@ -177,7 +177,7 @@ constexpr auto tensor_core_plans() {
     constexpr auto repacking = aligned.template wrapped_in<repacking_plan>();
     if constexpr (sizeof(T) == 1) return repacking;
     else if constexpr (tf32)
-      return repacking + plan_list<sm80_plan<128, 128, direct, mma_direct_tf32_128x128, 8>,
+      return repacking + plan_list<sm80_plan<128, 128, direct, mma_direct_tf32_128x128>,
                                    sm80_plan<64, 64, direct, mma_direct_tf32>>{};
     else return repacking + plan_list<sm80_plan<64, 64, direct, mma_direct_16_bit, 8>>{};
   }
@@ -205,11 +205,12 @@ constexpr auto fp8_plans() {
                sm90_plan<sm90_shape<1, 1, widths<32, 64>>, fp8_wgmma_64, fp8_wgmma_64_paired>>() +
            portable;
   } else {
-    return if_hopper<sm90_plan<sm90_shape<2, 1, widths<64, 96, 112, 128, 144, 160>>, fp8_wgmma_128>,
-                     sm90_plan<sm90_shape<2, 1, widths<48, 80, 96, 112, 144, 160, 176>, true>,
-                               fp8_wgmma_swapped>,
-                     sm90_plan<sm90_shape<1, 1, widths<16, 32, 48, 64, 80, 96, 128>>, fp8_wgmma_64,
-                               fp8_wgmma_64_paired>>() +
+    return if_hopper<
+               sm90_plan<sm90_shape<2, 1, widths<64, 96, 112, 128, 144, 160, 192>>, fp8_wgmma_128>,
+               sm90_plan<sm90_shape<2, 1, widths<48, 80, 96, 112, 144, 160, 176>, true>,
+                         fp8_wgmma_swapped>,
+               sm90_plan<sm90_shape<1, 1, widths<16, 32, 48, 64, 80, 96, 128>>, fp8_wgmma_64,
+                         fp8_wgmma_64_paired>>() +
            portable;
   }
 }

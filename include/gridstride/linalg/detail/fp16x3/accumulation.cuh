@@ -55,8 +55,10 @@ struct fp16x3_accumulation {
       total = set[hi_lo] = {};
     }
 
+    __device__ void during_k_tile(int /*next_k_tile*/) {}
+
     template <int Cols>
-    __device__ __forceinline__ void after_k_tile(int /*next_k_tile*/) {
+    __device__ __forceinline__ void after_k_tile() {
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < Set::count; ++i) {
         if (Set::col(i) < Cols) total.words[i] = __float_as_uint(add(total[i], set[hi_hi][i]));

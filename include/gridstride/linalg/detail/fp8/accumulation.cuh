@@ -5,6 +5,7 @@
 #include <gridstride/arch/wgmma.cuh>
 #include <gridstride/core/detail/arithmetic.hpp>
 #include <gridstride/core/detail/fast_divisor.hpp>
+#include <gridstride/device/detail/accumulators.cuh>
 #include <gridstride/device/detail/operand_layout.cuh>
 #include <gridstride/linalg/detail/accumulation.cuh>
 
@@ -28,8 +29,10 @@ struct promotion {
       total = set[0] = {};  // or ptxas keeps the undefined registers of every width alive
     }
 
+    __device__ void during_k_tile(int /*next_k_tile*/) {}
+
     template <int Cols>
-    __device__ __forceinline__ void after_k_tile(int /*next_k_tile*/) {
+    __device__ __forceinline__ void after_k_tile() {
       promote<Cols>([&](int i) { return add(total[i], set[0][i]); });
     }
 
@@ -58,8 +61,7 @@ struct promoted_accumulation : promotion {
   [[nodiscard]] promoted_accumulation transposed() const { return *this; }
 };
 
-/// The scales of A, or of the transpose of B. An operand with none has a scale of 1; it
-/// loads one of the other's all the same, so that no load has a condition.
+/// The scales of A, or of the transpose of B. An operand with no `data` has a scale of 1.
 struct operand_scales {
   static constexpr int k_tile = swizzle_row_bytes;
 
@@ -72,12 +74,7 @@ struct operand_scales {
     return k_tiles.divide(index).quotient * k_stride;
   }
 
-  [[nodiscard]] __device__ __forceinline__ float value_of(float loaded) const {
-    return exist ? loaded : 1;
-  }
-
   const float* data = nullptr;
-  bool exist = false;
   int batch_stride = 0;
   int mn_stride = 0;
   int k_stride = 0;
@@ -94,12 +91,15 @@ struct block_scaled_accumulation : promotion {
 
   [[nodiscard]] block_scaled_accumulation transposed() const { return {{}, cols, rows}; }
 
-  /// A K tile's scales are loaded a K tile ahead.
+  /// A warp has a scale for each of its rows, and then for each strip. Each lane loads one of
+  /// those, a K tile ahead, and shuffles hand them out. That is few enough instructions to hide
+  /// behind the products. Any more would leave the tensor cores idle.
   template <class Set>
   class state : public promotion::state<Set> {
+    static constexpr int warp_rows = Set::groups * mma_rows;
     static constexpr int lane_rows = 2 * Set::groups;
-    static constexpr int count =
-        lane_rows + ceil_div(Set::cols, strip);  // the rows', then the strips'
+    static constexpr int strips = ceil_div(Set::cols, strip);
+    static constexpr int loads = ceil_div(warp_rows + strips, warp_size);
 
    public:
     __device__ __forceinline__ void begin(const block_scaled_accumulation& policy,
@@ -108,63 +108,73 @@ struct block_scaled_accumulation : promotion {
       policy_ = &policy;
       batch_ = warp.batch;
       col_ = warp.col + Set::lane_col(lane);
+      lane_row_ = Set::lane_row(lane);
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < count; ++i) {
-        const int row =
-            warp.row + Set::lane_row(lane) + Set::row(i / 2 * Set::per_group + i % 2 * 2);
-        const int col = col_ + (i - lane_rows) * strip;
-        firsts_[i] = arch::computed_once(
-            scales_of(i).data + scales_of(i).row_offset(batch_, i < lane_rows ? row : col));
+      for (int i = 0; i < loads; ++i) {
+        const int place = i * warp_size + lane;
+        const bool is_row = place < warp_rows;
+        const int mn =
+            is_row ? warp.row + (Set::row(place / mma_rows * Set::per_group) + place % mma_rows)
+                   : warp.col + lesser(place - warp_rows, strips - 1) * strip;
+        operand_scales& source = sources_[i];
+        source = is_row ? policy.rows : policy.cols;
+        if (source.data != nullptr) source.data += source.row_offset(batch_, mn);
+        loaded_[i] = 1;
       }
       load(k_tile);
     }
 
-    /// The next K tile's loads go among this one's multiply-adds. Between two wgmma they would let
-    /// the other consumer's cut in, and both would then promote at once.
-    template <int Cols>
-    __device__ __forceinline__ void after_k_tile(int next_k_tile) {
-      const operand_scales& b = policy_->cols;
-      const int k_tile = k_tile_;
-      float scales[static_cast<std::size_t>(count)];
+    __device__ __forceinline__ void during_k_tile(int next_k_tile) {
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < count; ++i) scales[i] = scales_of(i).value_of(loaded_[i]);
+      for (int i = 0; i < lane_rows + strips; ++i) {
+        const int place = i < lane_rows ? i * (mma_rows / 2) : warp_rows + i - lane_rows;
+        scales_[i] = __shfl_sync(~0U, loaded_[place / warp_size],
+                                 place % warp_size + (i < lane_rows ? lane_row_ : 0));
+      }
+      k_tile_ = loaded_k_tile_;
+      load(next_k_tile);
+    }
+
+    template <int Cols>
+    __device__ __forceinline__ void after_k_tile() {
+      const operand_scales& b = policy_->cols;
       const auto scaled_by = [&](int i, float of_col) {
-        const float scale = multiply(scales[i / Set::per_group * 2 + i / 2 % 2], of_col);
+        const float scale = multiply(scales_[i / Set::per_group * 2 + i / 2 % 2], of_col);
         return multiply_add(scale, this->set[0][i], this->total[i]);
       };
       if (b.block.value() % strip == 0) {
-        load(next_k_tile);
         this->template promote<Cols>(
-            [&](int i) { return scaled_by(i, scales[lane_rows + Set::col(i) / strip]); });
+            [&](int i) { return scaled_by(i, scales_[lane_rows + Set::col(i) / strip]); });
       } else {
         const int col =
-            arch::computed_once(col_ + k_tile) - k_tile;  // or the loop would keep every offset
+            arch::computed_once(col_ + k_tile_) - k_tile_;  // or the loop would keep every offset
         this->template promote<Cols>([&](int i) {
-          return scaled_by(i, b.data[b.k_offset(k_tile) + b.row_offset(batch_, col + Set::col(i))]);
+          return scaled_by(i,
+                           b.data[b.k_offset(k_tile_) + b.row_offset(batch_, col + Set::col(i))]);
         });
-        load(next_k_tile);
       }
     }
 
    private:
-    [[nodiscard]] __device__ const operand_scales& scales_of(int i) const {
-      return i < lane_rows ? policy_->rows : policy_->cols;
-    }
-
     __device__ __forceinline__ void load(int k_tile) {
-      k_tile_ = k_tile;
+      loaded_k_tile_ = k_tile;
       GRIDSTRIDE_UNROLL
-      for (int i = 0; i < count; ++i)
-        arch::load<arch::space::global, sizeof(float)>(&loaded_[i],
-                                                       firsts_[i] + scales_of(i).k_offset(k_tile));
+      for (int i = 0; i < loads; ++i) {
+        if (sources_[i].data != nullptr)
+          loaded_[i] = sources_[i].data[sources_[i].k_offset(k_tile)];
+      }
     }
 
     const block_scaled_accumulation* policy_;
     int batch_;
     int col_;
+    int lane_row_;
     int k_tile_;
-    const float* firsts_[static_cast<std::size_t>(count)];
-    float loaded_[static_cast<std::size_t>(count)];
+    int loaded_k_tile_;
+    operand_scales sources_[static_cast<std::size_t>(loads)];  // each starts at the lane's own row
+    float loaded_[static_cast<std::size_t>(loads)];
+    float scales_[static_cast<std::size_t>(lane_rows +
+                                           strips)];  // the lane's rows', then the strips'
   };
 
   operand_scales rows;

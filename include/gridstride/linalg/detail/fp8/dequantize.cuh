@@ -18,10 +18,9 @@ struct dequantize_pass {
     const index_t i = block * operand_staging_tuning::threads + thread_x();
     if (i >= cells.size()) return;
     const auto [batch, mn, k] = shaped_space<3>{cells}(i);
-    const float* const of_k =
-        scales.data + scales.k_offset(static_cast<int>(k / operand_scales::k_tile));
-    const float scale =
-        scales.value_of(of_k[scales.row_offset(static_cast<int>(batch), static_cast<int>(mn))]);
+    const int offset = scales.k_offset(static_cast<int>(k / operand_scales::k_tile)) +
+                       scales.row_offset(static_cast<int>(batch), static_cast<int>(mn));
+    const float scale = scales.data == nullptr ? 1 : scales.data[offset];
     out[batch](mn, k) = multiply(scale, convert<float>(in[batch](mn, k)));
   }
 

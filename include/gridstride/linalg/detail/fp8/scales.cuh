@@ -38,7 +38,6 @@ operand_scales checked_scales([[maybe_unused]] const char* call, [[maybe_unused]
             "one matrix of values is repeated with different scales");
     require_disjoint(call, scales, out);
     return {all.data,
-            true,
             static_cast<int>(all.stride_or(0, 0)),
             static_cast<int>(all.stride_or(1, 0)),
             static_cast<int>(all.stride_or(2, 0)),
@@ -54,11 +53,8 @@ template <class A, class B, class Out>
 auto checked_accumulation([[maybe_unused]] const char* call, [[maybe_unused]] const A& a,
                           [[maybe_unused]] const B& b, [[maybe_unused]] const Out& out) {
   if constexpr (is_block_scaled<A> || is_block_scaled<B>) {
-    operand_scales rows = checked_scales(call, a, out);
-    operand_scales cols = checked_scales(call, b.transposed(), out);
-    if (!rows.exist) rows.data = cols.data;
-    if (!cols.exist) cols.data = rows.data;
-    return block_scaled_accumulation{{}, rows, cols};
+    return block_scaled_accumulation{
+        {}, checked_scales(call, a, out), checked_scales(call, b.transposed(), out)};
   } else if constexpr (float8<typename A::value_type>) {
     return promoted_accumulation{};
   } else {

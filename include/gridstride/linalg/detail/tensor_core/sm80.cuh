@@ -94,6 +94,7 @@ __device__ __forceinline__ void sm80_main_loop(const Problem& p, const gemm_job<
   int writing = stages - 1;
   GRIDSTRIDE_UNROLL_BY(1)
   for (int left = job.k_tiles; left > 0; --left) {
+    state.during_k_tile(job.first_k_tile + job.k_tiles - left);
     GRIDSTRIDE_UNROLL
     for (int slice = 0; slice < slices; ++slice) {
       const int next = (slice + 1) % slices;
@@ -106,7 +107,7 @@ __device__ __forceinline__ void sm80_main_loop(const Problem& p, const gemm_job<
       if (next != 0) copy_next(writing, left >= stages, slice, slices - 1);
       operands.multiply(slice, state);
     }
-    state.template after_k_tile<Tiling::warp_n>(job.first_k_tile + job.k_tiles - left);
+    state.template after_k_tile<Tiling::warp_n>();
   }
 }
 

@@ -179,7 +179,8 @@ class sm90_block {
   __device__ __forceinline__ void consume(int warp, int lane,
                                           [[maybe_unused]] const split_k<Acc>& split) const {
     const int consumer = warp / 4;
-    const bool ping_pong = Shape::consumers == 2 && params_.ping_pong;
+    const bool ping_pong =
+        Shape::consumers == 2 && policy::restarted_sets == 0 && params_.ping_pong;
     const int first_row = ping_pong ? 0 : consumer * Shape::consumer_rows;
     const int warp_row = first_row + warp % 4 * mma_rows;
     const left_operand operand(stages() + (swapped ? params_.a_bytes : 0), first_row, warp_row,
@@ -269,11 +270,12 @@ class sm90_block {
 
   /// A consumer with no rows in a group's last tile leaves the tensor cores to the other.
   __device__ __forceinline__ void pass_stages(int count, int lane, pipeline_state& at) const {
+    const auto release = releaser(lane);
     GRIDSTRIDE_UNROLL_BY(1)
     for (int k = 0; k < count; ++k, at.advance(params_.stages)) {
       barriers().full[at.stage].wait(at.phase);
       __syncwarp();
-      release(at.stage, lane);
+      release(at.stage);
     }
   }
 
@@ -284,7 +286,8 @@ class sm90_block {
     if constexpr (sizeof...(Wider) > 0) {
       if (width > N) return main_loop_for(widths<Wider...>{}, width, args...);
     }
-    main_loop<N>(args...);
+    if constexpr (policy::restarted_sets == policy::sets) promoting_loop<N>(args...);
+    else main_loop<N>(args...);
   }
 
   /// A K tile's products run while the next one's are issued, so each stage is released one late.
@@ -297,6 +300,7 @@ class sm90_block {
     constexpr bool overlaps = policy::restarted_sets == 0 && !left_operand::in_registers;
     const std::uint64_t b = descriptor_of<right>(stages() + (swapped ? 0 : params_.a_bytes));
     const auto fence = [](std::uint32_t* d) { arch::fence_operands<N / 2>(d); };
+    const auto release = releaser(lane);
     int previous = 0;
     GRIDSTRIDE_UNROLL_BY(1)
     for (int k = 0; k < job.k_tiles; ++k, at.advance(params_.stages)) {
@@ -307,20 +311,54 @@ class sm90_block {
       GRIDSTRIDE_UNROLL
       for (int set = 0; set < policy::sets; ++set)
         issue<N>(set, a, arch::advanced(b, offset), k > 0, state);
+      state.during_k_tile(job.first_k_tile + lesser(k + 1, job.k_tiles - 1));
 
       if constexpr (policy::restarted_sets > 0) {
         arch::wgmma_wait<policy::sets - policy::restarted_sets>();
         for_each_group<policy::restarted_sets>(state, fence);
       }
-      state.template after_k_tile<N>(job.first_k_tile + lesser(k + 1, job.k_tiles - 1));
+      state.template after_k_tile<N>();
       arch::wgmma_wait<overlaps ? policy::sets : 0>();
-      if (!overlaps || k > 0) release(overlaps ? previous : at.stage, lane);
+      if (!overlaps || k > 0) release(overlaps ? previous : at.stage);
       previous = at.stage;
     }
     all_issued();
     arch::wgmma_wait<0>();
     for_each_group<policy::sets>(state, fence);
-    if (overlaps) release(previous, lane);
+    if (overlaps) release(previous);
+  }
+
+  /// For products that must all finish before they are promoted. The other consumer's run
+  /// meanwhile, so whatever else can be done while this one's run is done then.
+  template <int N, class AllIssued>
+  __device__ __forceinline__ void promoting_loop(const gemm_job<int>& job, left_operand a, int lane,
+                                                 pipeline_state& at, state_type& state,
+                                                 const AllIssued& all_issued) const {
+    const std::uint64_t first_b = descriptor_of<right>(stages() + (swapped ? 0 : params_.a_bytes));
+    const auto release = releaser(lane);
+    std::uint64_t b = 0;
+    const auto await_stage = [&] {
+      a.select(at.stage * params_.stage_bytes);
+      b = arch::advanced(first_b, at.stage * params_.stage_bytes);
+      barriers().full[at.stage].wait(at.phase);
+    };
+    await_stage();
+    const int last = arch::computed_once(job.first_k_tile + job.k_tiles - 1);
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int k = job.first_k_tile; k <= last; ++k) {
+      arch::wgmma_fence();
+      issue<N>(0, a, b, false, state);
+      const int stage = at.stage;
+      at.advance(params_.stages);
+      if (k < last) await_stage();
+      state.during_k_tile(lesser(k + 1, last));
+
+      arch::wgmma_wait<0>();
+      for_each_group<1>(state, [](std::uint32_t* d) { arch::fence_operands<N / 2>(d); });
+      release(stage);
+      state.template after_k_tile<N>();
+    }
+    all_issued();
   }
 
   /// Starts the products of a K tile that go to `set`, as one group. The first of all overwrites
@@ -351,16 +389,18 @@ class sm90_block {
       visit(state.set[i / set_type::groups].from(i % set_type::groups * set_type::per_group));
   }
 
-  /// A lane tells each block that loads into this one's stages.
-  __device__ __forceinline__ void release(int stage, int lane) const {
-    barriers().empty[stage].arrive_in(told_, lane < scheduler_.multicast());
+  /// Gives what releases a stage. A lane tells each block that loads into this one's stages.
+  __device__ __forceinline__ auto releaser(int lane) const {
+    const int told = arch::computed_once(first_rank() + lesser(lane, scheduler_.multicast() - 1));
+    return [this, lane, told](int stage) {
+      barriers().empty[stage].arrive_in(told, lane < scheduler_.multicast());
+    };
   }
 
   const Problem& p_;
   const sm90_params& params_;
   const Scheduler& scheduler_;
   std::byte* shared_;
-  int told_ = first_rank() + lesser(thread_x() % warp_size, scheduler_.multicast() - 1);
 };
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
