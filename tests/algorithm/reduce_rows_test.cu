@@ -74,7 +74,7 @@ TEST_CASE("Rows and columns fold in order at every width", "[many]") {
 }
 
 TEST_CASE("Rows of a computed matrix fold in order, and read only their own elements", "[many]") {
-  for (const index_t cols : {1, 3, 4, 7, 8, 9, 31, 33, 130, 1025, 8193, 33001}) {
+  for (const index_t cols : {1, 3, 4, 5, 7, 8, 10, 11, 31, 33, 130, 1025, 8193, 33001}) {
     const index_t rows = 3000 / cols + 2;
     CAPTURE(cols);
     const auto maps = test::affine_maps(rows * cols);

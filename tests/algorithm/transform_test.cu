@@ -160,6 +160,18 @@ TEST_CASE("Elementwise algorithms take matrices in any mix of layouts") {
   }
 }
 
+TEST_CASE("Short rows may lie further apart than 32 bits reach across a block") {
+  const index_t ld = 3 << 20;
+  gs::device_buffer<std::uint8_t> wide(ld + 3);
+  const gs::device_buffer<std::uint8_t> in(std::vector<std::uint8_t>{1, 2, 3, 4, 5, 6});
+  gs::device_buffer<std::uint8_t> out(6);
+  gs::copy(gs::row_major(in, 2, 3), gs::row_major(wide, 2, 3, ld));
+  gs::copy(gs::row_major(wide, 2, 3, ld), gs::row_major(out, 2, 3));
+  CHECK(out.to_host() == in.to_host());
+  CHECK(gs::detail::has_near_rows(gs::row_major(wide, 2, 3, 1 << 20), 8192));
+  CHECK_FALSE(gs::detail::has_near_rows(gs::row_major(wide, 2, 3, ld), 8192));
+}
+
 TEST_CASE("Disjoint parts of one matrix are legal, and overlapping ones are not") {
   gs::device_buffer<int> buffer(std::vector{1, 2, 3, 4, 5, 6, 7, 8, 9});
   const auto m = gs::row_major(buffer, 3, 3);

@@ -93,15 +93,27 @@ struct short_rows_view {
   __device__ decltype(auto) operator[](index_t i) const {
     const auto offset = static_cast<int>(i);
     const int row = offset / cols;
-    if constexpr (is_row_major_view<M>)
-      return arch::computed_once(m.data() + first_row * m.ld())[row * m.ld() + offset % cols];
-    else return m(first_row + row, offset % cols);
+    if constexpr (is_row_major_view<M>) {
+      const auto gap = static_cast<unsigned>(m.ld() - cols.value());
+      return arch::computed_once(
+          m.data() +
+          first_row * m.ld())[static_cast<unsigned>(offset) + static_cast<unsigned>(row) * gap];
+    } else {
+      return m(first_row + row, offset % cols);
+    }
   }
 
   const M& m;
   index_t first_row;
   small_divisor cols;
 };
+
+/// Whether a `short_rows_view` of `m` can find `count` elements by offsets of 32 bits.
+template <class M>
+bool has_near_rows([[maybe_unused]] const M& m, [[maybe_unused]] int count) {
+  if constexpr (is_row_major_view<M>) return m.ld() <= UINT32_MAX / (count / m.cols() + 2);
+  else return true;
+}
 
 /// Whether some row does not start where vectors of `Width` are aligned.
 template <int Width, class T>
@@ -183,13 +195,14 @@ void run_elementwise_rows(const char* call, const exec& on, const Op& op, const 
   using tuning = elementwise_tuning<Ins..., Out>;
   constexpr int width = elementwise_width<tiling::items, Ins..., Out>;
   const bool aligns = has_unaligned_rows<width>(out);
-  if (out.cols() < tuning::short_row_vectors * width && (aligns || out.cols() % width != 0)) {
+  constexpr int block_items = tiling::threads * tuning::short_row_items;
+  if (out.cols() < tuning::short_row_vectors * width && (aligns || out.cols() % width != 0) &&
+      (has_near_rows(ins, block_items) && ... && has_near_rows(out, block_items))) {
     return enqueue_all(call,
                        elementwise_short_rows_kernel<stub::arg<tiling>, stub::arg<Op>,
                                                      stub::arg<Ins>..., stub::arg<Out>>,
-                       ceil_div(out.size(), tiling::threads * tuning::short_row_items),
-                       tiling::threads, 0, on, small_divisor(static_cast<int>(out.cols())), op,
-                       ins..., out);
+                       ceil_div(out.size(), block_items), tiling::threads, 0, on,
+                       small_divisor(static_cast<int>(out.cols())), op, ins..., out);
   }
   const extents lanes{out.rows(),
                       ceil_div(out.cols() + (aligns ? width - 1 : 0), width * tuning::row_vectors)};

@@ -105,10 +105,14 @@ class fragment {
           continue;
         }
       }
-      cursor at(view, mine.start(v));
-      GRIDSTRIDE_UNROLL
-      for (int j = 0; j < Width; ++j, at.advance_if(true)) {
-        if (j < count) *at = (*this)[v * Width + j];
+      if constexpr (!Slice::is_whole && is_span<View> && is_word_vector<T, Width> && Width > 4) {
+        store_in_pieces<Width>(&view[mine.start(v)], reinterpret_cast<const T*>(vector(v)), count);
+      } else {
+        cursor at(view, mine.start(v));
+        GRIDSTRIDE_UNROLL
+        for (int j = 0; j < Width; ++j, at.advance_if(true)) {
+          if (j < count) *at = (*this)[v * Width + j];
+        }
       }
     }
   }

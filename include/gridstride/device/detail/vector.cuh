@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
+#include <utility>
 
 namespace gridstride::detail {
 
@@ -78,6 +80,37 @@ __device__ __forceinline__ void store_vector(T* to, const T* from) {
     arch::store<Space, Bytes>(reinterpret_cast<std::byte*>(to) + at,
                               reinterpret_cast<const std::byte*>(from) + at);
   }
+}
+
+/// Stores the first `count` elements of a vector at any address in global memory, in as few aligned
+/// pieces as that can be: L2 takes as long over each as over a whole sector. The pieces grow until
+/// the address is aligned, and then shrink.
+template <int Width, class T>
+  requires is_word_vector<T, Width>
+__device__ __forceinline__ void store_in_pieces(T* to, const T* from, int count) {
+  constexpr int bytes = bytes_of<T>(Width);
+  constexpr int last = bytes / 4 - 1;
+  std::uint32_t words[bytes_of<T>(Width) / 4];
+  memcpy(words, static_cast<const void*>(from), bytes);
+  auto* next = reinterpret_cast<std::byte*>(to);
+  int left = count * static_cast<int>(sizeof(T));
+  const auto store_if = [&]<int Size>(std::integral_constant<int, Size>, bool is_wanted) {
+    if constexpr (Size >= alignof(T) && Size < bytes) {
+      if (!is_wanted || left < Size) return;
+      arch::store<arch::space::global, Size>(next, words);
+      next += Size;
+      left -= Size;
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i <= last; ++i) {
+        words[i] = Size < 4 ? __funnelshift_r(words[i], words[lesser(i + 1, last)], 8 * Size)
+                            : words[lesser(i + Size / 4, last)];
+      }
+    }
+  };
+  [&]<int... Sizes>(std::integer_sequence<int, Sizes...>) {
+    (store_if(std::integral_constant<int, Sizes>{}, (misalignment(next, bytes) & Sizes) != 0), ...);
+    (store_if(std::integral_constant<int, 8 / Sizes>{}, true), ...);
+  }(std::integer_sequence<int, 1, 2, 4, 8>{});
 }
 
 /// Element `i` of those that are packed in `words`.

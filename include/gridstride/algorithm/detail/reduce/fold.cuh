@@ -128,7 +128,7 @@ __device__ __forceinline__ typename Reduction::accumulator fold_interleaved(Redu
     const slice mine{first + rank * width, Threads * width};
     total.add(r, fold_items(r, mine, load_whole(ins, mine)...));
   }
-  add_remainder<lesser(Items, 16)>(r, total, first + rank, Threads, last, ins...);
+  add_remainder<lesser(Items, 32)>(r, total, first + rank, Threads, last, ins...);
   return total.value();
 }
 

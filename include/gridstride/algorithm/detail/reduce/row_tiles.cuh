@@ -31,6 +31,8 @@ class stored_row_tile {
  public:
   using cell = typename M::value_type;
   static constexpr int run_bytes = reduce_rows_tuning::tiled::run_bytes;
+  static constexpr int blocks_per_sm =
+      reduce_rows_tuning::tiled::blocks_per_sm<typename Reduction::accumulator, false>;
 
   static index_t cells_in_row(const M& m) { return m.cols(); }
 
@@ -76,10 +78,11 @@ class computed_row_tile {
  public:
   using cell = typename Reduction::accumulator;
   static constexpr int run_bytes = tuning::computed_run_bytes;
+  static constexpr int blocks_per_sm = tuning::blocks_per_sm<cell, true>;
   static constexpr int elements = tuning::cell_elements<cell>;
 
   static index_t cells_in_row(const M& m) {
-    return m.cols() < elements ? m.cols() : ceil_div(m.cols(), elements);
+    return has_short_rows(m) ? 1 : ceil_div(m.cols(), elements);
   }
 
   __device__ static partials_reduction<Reduction> of_cells(const Reduction& r) { return {r}; }
@@ -94,33 +97,61 @@ class computed_row_tile {
 
   /// Returns the first cell. A barrier must follow.
   __device__ __forceinline__ const cell* load(Reduction& r, const tile_window& at) const {
-    if (m_.cols() < elements) load_cells<1>(r, at);
-    else load_cells<elements>(r, at);
+    if (has_short_rows(m_)) load_short_rows(r, at);
+    else load_cells(r, at);
     return dynamic_shared<cell>();
   }
 
  private:
-  template <int Elements>
+  static constexpr int threads = reduce_rows_tuning::threads;
+
+  __host__ __device__ static bool has_short_rows(const M& m) {
+    return m.cols() != elements && m.cols() <= elements + elements / 4;
+  }
+
+  /// Each row is one cell. Its first element probably brings the others into L1.
+  __device__ __forceinline__ void load_short_rows(Reduction& r, const tile_window& at) const {
+    constexpr int in_flight = greater(tuning::short_row_bytes / int{sizeof(cell)}, 1);
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int first = thread_x(); first < at.rows; first += in_flight * threads) {
+      const auto lifted = [&](int n, int col) {
+        const auto row = static_cast<unsigned>(lesser(first + n * threads, at.rows - 1));
+        return r.lift(col, m_(at.first_row + row, col));
+      };
+      slots<cell, in_flight> cells;
+      GRIDSTRIDE_UNROLL
+      for (int n = 0; n < in_flight; ++n) cells[n] = lifted(n, 0);
+      GRIDSTRIDE_UNROLL_BY(1)
+      for (int col = 1; col < static_cast<int>(m_.cols()); ++col) {
+        GRIDSTRIDE_UNROLL
+        for (int n = 0; n < in_flight; ++n)
+          cells[n] = running_total<Reduction>::append(r, cells[n], lifted(n, col));
+      }
+      GRIDSTRIDE_UNROLL
+      for (int n = 0; n < in_flight; ++n) {
+        if (first + n * threads < at.rows) dynamic_shared<cell>()[first + n * threads] = cells[n];
+      }
+    }
+  }
+
   __device__ __forceinline__ void load_cells(Reduction& r, const tile_window& at) const {
-    constexpr int threads = reduce_rows_tuning::threads;
-    constexpr int in_flight = greater(
-        tuning::computed_bytes / (Elements * int{sizeof(cell)}) / (Elements == 1 ? 2 : 1), 1);
+    constexpr int in_flight = greater(tuning::computed_bytes / (elements * int{sizeof(cell)}), 1);
     const int count = (at.rows - 1) * pitch() + at.cells;
-    const index_t first_col = at.first_cell * Elements;
+    const index_t first_col = at.first_cell * elements;
 
     // A row's last cell moves back, and skips the elements that it then shares.
     const auto last_start =
-        static_cast<int>(lesser(m_.cols() - first_col, at.cells * Elements)) - Elements;
+        static_cast<int>(lesser(m_.cols() - first_col, at.cells * elements)) - elements;
     GRIDSTRIDE_UNROLL_BY(1)
     for (int first = thread_x(); first < count; first += in_flight * threads) {
       slots<cell, in_flight> cells;
       GRIDSTRIDE_UNROLL
       for (int n = 0; n < in_flight; ++n) {
         const int i = lesser(first + n * threads, count - 1);
-        const int wanted = i % pitch_ * Elements;
+        const int wanted = i % pitch_ * elements;
         const int start = lesser(wanted, last_start);
-        cells[n] =
-            fold_cell<Elements>(r, at.first_row + i / pitch_, first_col + start, wanted - start);
+        cells[n] = fold_cell(r, at.first_row + static_cast<unsigned>(i / pitch_), first_col + start,
+                             wanted - start);
       }
       GRIDSTRIDE_UNROLL
       for (int n = 0; n < in_flight; ++n) {
@@ -129,15 +160,14 @@ class computed_row_tile {
     }
   }
 
-  template <int Elements>
   __device__ __forceinline__ cell fold_cell(Reduction& r, index_t row, index_t col,
                                             int skipped) const {
-    slots<cell, Elements> lifted;
+    slots<cell, elements> lifted;
     GRIDSTRIDE_UNROLL
-    for (int j = 0; j < Elements; ++j) lifted[j] = r.lift(col + j, m_(row, col + j));
-    cell total = lifted[Elements - 1];
+    for (int j = 0; j < elements; ++j) lifted[j] = r.lift(col + j, m_(row, col + j));
+    cell total = lifted[elements - 1];
     GRIDSTRIDE_UNROLL
-    for (int j = Elements - 2; j >= 0; --j) {
+    for (int j = elements - 2; j >= 0; --j) {
       if (j >= skipped) total = running_total<Reduction>::append(r, lifted[j], total);
     }
     return total;

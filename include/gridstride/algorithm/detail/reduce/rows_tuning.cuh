@@ -24,9 +24,16 @@ struct reduce_rows_tuning {
     static constexpr int cell_elements = sizeof(Acc) <= 4 ? 8 : 4;
     static constexpr int computed_bytes = 64;
 
-    // While some blocks of an SM fold their tiles, the others keep memory busy.
-    template <class Acc>
-    static constexpr int blocks_per_sm = sizeof(Acc) <= 16 ? 6 : 2;
+    // A row that would waste much of such cells is one cell. A thread folds this many bytes of
+    // those at once, since more would overflow L1.
+    static constexpr int short_row_bytes = 8;
+
+    // While some blocks of an SM fold their tiles, the others keep memory busy. Computing
+    // elements takes more registers.
+    template <class Acc, bool IsComputed>
+    static constexpr int blocks_per_sm = sizeof(Acc) > 16 ? 2
+                                         : IsComputed     ? 5
+                                                          : 6;
 
     // A block takes at least this much, so that blocks need not start faster than they can.
     static constexpr int block_bytes = 16 << 10;

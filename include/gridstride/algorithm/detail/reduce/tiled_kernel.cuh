@@ -98,11 +98,9 @@ namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 /// The rows are not empty. A block has either several passes of rows, or several pieces.
 template <class Reduction, class Tile, class Out>
-__global__ void __launch_bounds__(
-    reduce_rows_tuning::threads,
-    arch::resident_blocks(
-        reduce_rows_tuning::threads,
-        reduce_rows_tuning::tiled::blocks_per_sm<typename Reduction::accumulator>))
+__global__ void __launch_bounds__(reduce_rows_tuning::threads,
+                                  arch::resident_blocks(reduce_rows_tuning::threads,
+                                                        Tile::blocks_per_sm))
     reduce_tiled_rows_kernel(Reduction r, const Tile tile, const row_sink<Reduction, Out> sink,
                              const tiled_rows_plan<Tile> plan) {
   auto of_cells = Tile::of_cells(r);
