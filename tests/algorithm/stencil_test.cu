@@ -119,12 +119,14 @@ TEST_CASE("Stencils follow every boundary rule in one to three dimensions") {
     check_ranges<2, std::uint8_t>(shape);
   for (const auto shape : std::vector<gs::extents<3>>{{1, 1, 1}, {2, 17, 3}, {18, 17, 66}})
     check_ranges<1, std::uint32_t>(shape);
+  check_ranges<3, std::uint32_t>(gs::extents{2, 1, 3});
   check_ranges<0, std::uint8_t>(gs::extents{3, 3});
 }
 
 TEST_CASE("Stencils march through planes of narrow elements") {
   for (const auto shape : std::vector<gs::extents<3>>{{23, 3, 2}, {9, 12, 37}}) {
     check_ranges<1, std::uint8_t, std::uint8_t>(shape);
+    check_ranges<2, std::uint8_t, std::uint8_t>(shape);
     check_ranges<3, std::uint16_t, std::uint16_t>(shape);
   }
 }
@@ -134,6 +136,7 @@ TEST_CASE("Stencils are right in tiles that cut every dimension, with or without
     check_ranges<1, std::uint8_t, std::uint8_t>(gs::extents{13, 13, 75}, {{10, 51, spreads, 8}});
     check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{9, 12, 37}, {{5, 18, spreads, 6}});
     check_ranges<1, std::uint32_t>(gs::extents{13, 13, 37}, {{10, 18, spreads, 8}});
+    check_ranges<3, std::uint32_t>(gs::extents{9, 12, 37}, {{5, 18, spreads, 6}});
     check_ranges<2, std::uint8_t>(gs::extents{25, 41}, {{11, 20, spreads, 1}});
   }
 }
@@ -165,6 +168,19 @@ TEST_CASE("Stencils take elements that make no vector") {
   for (std::size_t i = 0; i < values.size(); ++i)
     expected[i] = values[(i / 45 + 1) % 11 * 45 + (i + 44) % 45];
   CHECK_THAT(out, test::same_bits(expected));
+}
+
+TEST_CASE("Stencils march through a computed input") {
+  const gs::extents shape{5, 6, 7};
+  const auto value = [] __host__ __device__(index_t i) { return static_cast<int>(i * i % 101); };
+  gs::device_buffer<int> out(shape.size());
+  gs::stencil<1>(gs::computed<int>(shape.size(), value), out, shape, gs::boundary::constant(-1),
+                 [] __device__(gs::neighbors<int, 3> at) { return at(1, -1, 1); });
+  std::vector<int> expected(test::at(shape.size()), -1);
+  for (index_t i = 0; i < shape.size(); ++i) {
+    if (i / 42 < 4 && i / 7 % 6 > 0 && i % 7 < 6) expected[test::at(i)] = value(i + 42 - 7 + 1);
+  }
+  CHECK(out.to_host() == expected);
 }
 
 TEST_CASE("Stencils take a radius that shrinks the tile, or that no tile can hold") {

@@ -21,10 +21,22 @@ struct patch_point {
 /// A copy of some of the input, in which the boundary rule has been applied. Distances are in
 /// bytes, which saves an instruction for each row.
 struct stencil_window {
+  /// Where row `y` of plane `z` starts.
+  [[nodiscard]] __device__ __forceinline__ const std::byte* row(index_t z, index_t y) const {
+    if (!is_ring) return corner + z * strides[0] + y * strides[1];
+
+    // A thread has an address for each row, and its warp an offset for each plane. The compiler
+    // would otherwise mix their terms, and spend several instructions on each sum.
+    const auto plane = static_cast<int>(z);
+    const int offset = plane * static_cast<int>(strides[0]) + (plane >= unwrapped ? jump : 0);
+    return arch::computed_once_in_shared(corner + y * strides[1]) + arch::computed_once(offset);
+  }
+
   const std::byte* corner;
   index_t strides[3];
 
-  // In a ring, the planes from number `unwrapped` on lie `jump` further.
+  // In a ring in shared memory, the planes from number `unwrapped` on lie `jump` further.
+  bool is_ring = false;
   int unwrapped = 0;
   int jump = 0;
 };
@@ -53,10 +65,8 @@ class neighbors {
     index_t along[] = {point_.z, point_.y, point_.x};
     int dimension = 3 - Rank;
     ((along[dimension++] += static_cast<index_t>(offsets)), ...);
-    const std::byte* place = window_.corner + (along[0] >= window_.unwrapped ? window_.jump : 0);
-    GRIDSTRIDE_UNROLL
-    for (int d = 3 - Rank; d < 3; ++d) place += along[d] * window_.strides[d];
-    return *reinterpret_cast<const T*>(place);
+    return *reinterpret_cast<const T*>(window_.row(along[0], along[1]) +
+                                       along[2] * window_.strides[2]);
   }
 
  private:

@@ -51,6 +51,16 @@ __device__ __forceinline__ int computed_once(int offset) {
   return offset;
 }
 
+/// The same for a place in shared memory, which the compiler still knows it to be.
+template <class T>
+__device__ __forceinline__ T* computed_once_in_shared(T* pointer) {
+#ifdef __CUDA_ARCH__
+  const int address = computed_once(static_cast<int>(__cvta_generic_to_shared(pointer)));
+  pointer = static_cast<T*>(__cvta_shared_to_generic(static_cast<unsigned>(address)));
+#endif
+  return pointer;
+}
+
 // Global accesses are spelled in PTX. Given a wide path beside a narrow one that does the same, the
 // compiler would merge them into the narrow one.
 

@@ -4,60 +4,100 @@
 // nothing that the function does not use.
 #pragma once
 
+#include <gridstride/algorithm/detail/stencil/congruent_ring.cuh>
+#include <gridstride/algorithm/detail/stencil/gathered_ring.cuh>
 #include <gridstride/algorithm/detail/stencil/outputs.cuh>
 #include <gridstride/algorithm/detail/stencil/plan.cuh>
-#include <gridstride/algorithm/detail/stencil/ring.cuh>
 #include <gridstride/algorithm/detail/stencil/tile_search.cuh>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/runtime/detail/allocation.hpp>
 #include <gridstride/runtime/launch.cuh>
 
+#include <type_traits>
+
 namespace gridstride::detail {
+
+__device__ __forceinline__ void await_planes() {
+  arch::commit_copies();
+  arch::wait_copies<0>();
+  __syncthreads();
+}
+
+/// In one or two dimensions, a tile has one plane.
+template <class Problem>
+__device__ __forceinline__ void compute_plane(congruent_ring<Problem>& ring,
+                                              tile_outputs<Problem>& outputs) {
+  ring.load_next();
+  await_planes();
+  if (ring.has_rows_to_extend()) {
+    ring.extend_next();
+    __syncthreads();
+  }
+  outputs.compute(ring.next_window(0), 0);
+  if constexpr (stencil_tuning<Problem>::stages_output) __syncthreads();
+  outputs.store(0);
+}
+
+/// A step computes its planes, and then starts loading into the slots that it has finished with.
+/// Those loads have the whole of the next step to arrive. The first two steps only load.
+template <class Problem>
+__device__ __forceinline__ void march(congruent_ring<Problem>& ring, tile_outputs<Problem>& outputs,
+                                      int planes) {
+  using tiling = stencil_tiling<Problem>;
+  constexpr int depth = stencil_tuning<Problem>::patch.planes;
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (int first = -2 * depth; first < planes; first += depth) {
+    if (first >= 0) outputs.compute(ring.next_window(first), first);
+    await_planes();
+
+    // A load into a register would wait behind the copies, so the rows are extended first.
+    GRIDSTRIDE_UNROLL_BY(1)
+    while (ring.has_rows_to_extend() && ring.extended() < ring.loaded()) ring.extend_next();
+    const int wanted = lesser(first + depth + tiling::slots, planes + 2 * tiling::halo_z);
+    GRIDSTRIDE_UNROLL_BY(1)
+    while (ring.loaded() < wanted) ring.load_next();
+    if (first >= 0) outputs.store(first);
+    if (stencil_tuning<Problem>::stages_output || ring.has_rows_to_extend()) __syncthreads();
+  }
+}
+
+/// A step computes its planes, and loads those that the next one adds. So the first few only load.
+/// Copies have spare slots, and arrive meanwhile. Other loads wait for the oldest planes' slots.
+template <class Problem>
+__device__ __forceinline__ void march(gathered_ring<Problem>& ring, tile_outputs<Problem>& outputs,
+                                      int planes) {
+  constexpr bool loads_ahead = stencil_tiling<Problem>::loads_ahead;
+  constexpr int depth = stencil_tuning<Problem>::patch.planes;
+  constexpr int lead = 2 * Problem::radius().z + depth;
+  __syncthreads();
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (int first = -lead; first < planes; first += depth) {
+    const bool has_next = first + depth < planes;
+    if (first >= 0) await_planes();
+    if (loads_ahead && has_next) ring.load(first + lead);
+    if (first >= 0) {
+      outputs.compute(ring.next_window(), first);
+      if (stencil_tuning<Problem>::stages_output || !loads_ahead) __syncthreads();
+      outputs.store(first);
+    }
+    if (!loads_ahead && has_next) ring.load(first + lead);
+  }
+}
+
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Problem>
 __global__ void __launch_bounds__(stencil_tuning<Problem>::threads,
                                   stencil_tuning<Problem>::bound_blocks)
     stencil_kernel(Problem p, const stencil_plan<Problem> plan) {
-  using tiling = stencil_tiling<Problem>;
+  using ring_type = std::conditional_t<stencil_tuning<Problem>::gathers, gathered_ring<Problem>,
+                                       congruent_ring<Problem>>;
   const stencil_tile tile = plan.tile(p, static_cast<int>(blockIdx.x));
-  plane_ring<Problem> ring(p, plan.tiling, tile);
+  ring_type ring(p, plan.tiling, tile);
   tile_outputs<Problem> outputs(p, plan.tiling, tile);
-  constexpr bool stages_output = stencil_tuning<Problem>::stages_output;
-  const auto await_planes = [] {
-    arch::commit_copies();
-    arch::wait_copies<0>();
-    __syncthreads();
-  };
   begin_kernel();
-  if constexpr (Problem::rank < 3) {
-    ring.load_next();
-    await_planes();
-    if (ring.has_rows_to_extend()) {
-      ring.extend_next();
-      __syncthreads();
-    }
-    outputs.compute(ring.next_window(), 0);
-    if constexpr (stages_output) __syncthreads();
-    outputs.store(0);
-  } else {
-    // A step computes its planes, and then starts loading into the slots that it has finished with.
-    // Those loads have the whole of the next step to arrive. The first two steps only load.
-    constexpr int stride = stencil_tuning<Problem>::patch.planes;
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int first = -2 * stride; first < tile.planes; first += stride) {
-      if (first >= 0) outputs.compute(ring.next_window(), first);
-      await_planes();
-      const int arrived = ring.loaded();
-      const int wanted = lesser(first + stride + tiling::slots, tile.planes + 2 * tiling::halo_z);
-      GRIDSTRIDE_UNROLL_BY(1)
-      while (ring.loaded() < wanted) ring.load_next();
-      GRIDSTRIDE_UNROLL_BY(1)
-      while (ring.has_rows_to_extend() && ring.extended() < arrived) ring.extend_next();
-      if (first >= 0) outputs.store(first);
-      if (stages_output || ring.has_rows_to_extend()) __syncthreads();
-    }
-  }
+  if constexpr (Problem::rank < 3) compute_plane(ring, outputs);
+  else march(ring, outputs, tile.planes);
 }
 
 /// For a radius that shared memory cannot hold: the first pass copies the input with its boundary

@@ -19,6 +19,7 @@ class tile_outputs {
   static constexpr int patch_planes = tuning::patch.planes;
   static constexpr int patch_rows = tuning::patch.rows;
   static constexpr int patch_cols = tuning::patch.cols;
+  static_assert(patch_cols <= 4);
   static constexpr bool has_rows = has_contiguous_rows<typename Problem::output_view>;
 
  public:
@@ -28,7 +29,7 @@ class tile_outputs {
   }
 
   /// The user's function is called once for each output, and for no other point. So the outputs
-  /// that make no whole patch go one by one, on the threads that have the fewest patches.
+  /// that make no whole patch go in columns or one by one, on the threads with the fewest patches.
   __device__ __forceinline__ void compute(const stencil_window& window, int first) {
     const int planes = planes_from(first);
     const int down = planes < patch_planes ? 0 : tile_.rows / patch_rows;
@@ -41,18 +42,24 @@ class tile_outputs {
       }
     }
 
-    constexpr int spare = greater(patch_cols - 1, 1);
-    const int rows = down * patch_rows;
-    const int cols = tile_.cols - tile_.cols % patch_cols;
-    const int beside = cols < tile_.cols ? rows * spare : 0;
-    const int below = (tile_.rows - rows) * how_.width.value();
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int i = threads - 1 - thread_x(); i < beside + below; i += threads) {
-      const int row = i < beside ? i / spare : rows + (i - beside) / how_.width;
-      const int col = i < beside ? cols + i % spare : (i - beside) % how_.width;
+    const int from_last = threads - 1 - thread_x();
+    if constexpr (patch_cols > 1) {
+      const int spare = tile_.cols % patch_cols;
       GRIDSTRIDE_UNROLL_BY(1)
-      for (int plane = 0; col < tile_.cols && plane < planes; ++plane)
-        compute_patch<1, 1, 1>(window, first, plane, row, col);
+      for (int i = from_last; i < down * spare; i += threads) {
+        const int row = spare == 1 ? i : spare == 2 ? i / 2 : i / 3;
+        compute_patch<patch_planes, patch_rows, 1>(window, first, 0, row * patch_rows,
+                                                   tile_.cols - 1 - (i - row * spare));
+      }
+    }
+    if constexpr (patch_planes * patch_rows > 1) {
+      const int done = down * patch_rows;
+      GRIDSTRIDE_UNROLL_BY(1)
+      for (int i = from_last; i < (tile_.rows - done) * how_.width.value(); i += threads) {
+        GRIDSTRIDE_UNROLL_BY(1)
+        for (int plane = 0; i % how_.width < tile_.cols && plane < planes; ++plane)
+          compute_patch<1, 1, 1>(window, first, plane, done + i / how_.width, i % how_.width);
+      }
     }
     if constexpr (has_rows) next_ += patch_planes * how_.plane_size;
   }

@@ -17,8 +17,9 @@ struct tile_shape {
   int depth;     // the planes that a block marches through
 };
 
-/// Shared memory holds a ring of the input's planes with their halos, and then any outputs that
-/// are staged. Both are congruent to global memory, so they move in aligned vectors.
+/// Shared memory holds a ring of the input's planes with their halos, the sources of their rows and
+/// planes if they are gathered, and then any outputs that are staged. What moves in aligned vectors
+/// is congruent to global memory.
 template <class Problem>
 struct stencil_tiling {
   using tuning = stencil_tuning<Problem>;
@@ -28,8 +29,13 @@ struct stencil_tiling {
   static constexpr int halo_y = Problem::radius().y;
   static constexpr int halo_x = Problem::radius().x;
 
-  /// The planes that a step reads, and those that are loading for the next.
-  static constexpr int slots = Problem::rank < 3 ? 1 : 2 * halo_z + 2 * tuning::patch.planes;
+  /// The planes that a step reads, and any that are being copied for the next.
+  static constexpr bool loads_ahead = tuning::loads_vectors || tuning::gathers_async;
+  static constexpr int slots =
+      Problem::rank < 3 ? 1 : 2 * halo_z + (loads_ahead ? 2 : 1) * tuning::patch.planes;
+
+  static constexpr int source_bytes = tuning::gathers ? sizeof(index_t) : 0;
+  static constexpr int plane_sources = tuning::gathers ? tuning::most_depth + 2 * halo_z : 0;
 
   /// The elements in a vector of each.
   static constexpr int input_width = tuning::loads_vectors ? widest_access / sizeof(T) : 1;
@@ -38,7 +44,8 @@ struct stencil_tiling {
   /// The most shared memory that the smallest tile takes, with its padding.
   static constexpr index_t least_bytes =
       slots * (tuning::least_rows + 2 * halo_y + 1) *
-          (tuning::least_cols + 2 * halo_x + 2 * input_width) * index_t{sizeof(T)} +
+          (tuning::least_cols + 2 * halo_x + 2 * input_width + 1) * index_t{sizeof(T)} +
+      (tuning::least_rows + 2 * halo_y + plane_sources) * source_bytes +
       (tuning::stages_output ? tuning::patch.planes * (tuning::least_rows + 2) *
                                    (tuning::least_cols + output_width) * index_t{sizeof(U)}
                              : 0) +
@@ -58,12 +65,15 @@ struct stencil_tiling {
           small_divisor(staged_vectors<T>(static_cast<int>(lesser(p.shape[2], width.value()))));
       row_bytes = staged_pitch<T>(width.value(), p.ld(p.in)) * size;
     }
+    if constexpr (tuning::gathers_words) row_bytes = round_up(row_bytes, 4);
     if (shape.spreads) spread_over_banks();
     plane_bytes = (rows + 2 * halo_y) * row_bytes;
     if constexpr (tuning::loads_vectors)
       plane_bytes = staged_pitch<T>(plane_bytes / size, plane_size) * size;
     ring_bytes = slots * plane_bytes;
-    bytes = results_at = round_up(bytes_of<std::byte>(ring_bytes), widest_access) + widest_access;
+    sources_at = round_up(bytes_of<std::byte>(ring_bytes), widest_access) + widest_access;
+    const int sources = (rows + 2 * halo_y + plane_sources) * source_bytes;
+    bytes = results_at = sources_at + round_up(bytes_of<std::byte>(sources), widest_access);
     if constexpr (tuning::stages_output) {
       results = {cols, p.ld(p.out)};
       results_plane = staged_pitch<U>(rows * results.pitch(), plane_size);
@@ -72,7 +82,8 @@ struct stencil_tiling {
   }
 
   [[nodiscard]] int bytes_for_each_row() const {
-    return slots * row_bytes + tuning::patch.planes * results.pitch() * int{sizeof(U)};
+    return slots * row_bytes + source_bytes +
+           tuning::patch.planes * results.pitch() * int{sizeof(U)};
   }
 
   /// The share of warps that have patches from two rows, in some of the same banks.
@@ -98,6 +109,7 @@ struct stencil_tiling {
   int row_bytes;  // in the ring
   int plane_bytes = 0;
   int ring_bytes = 0;
+  std::size_t sources_at = 0;
 
   std::size_t results_at = 0;
   row_storer<std::conditional_t<tuning::stages_output, U, std::byte>, tuning::threads> results;
@@ -117,13 +129,12 @@ struct stencil_tiling {
            (all_banks - 1);
   }
 
-  /// Pads the rows until that is under a vector, and closes the rest with idle lanes.
+  /// Pads the rows until that is under a step of the padding, and closes the rest with idle lanes.
   void spread_over_banks() {
-    constexpr int vector = widest_access;
-    for (int tries = 1; tries < all_banks / vector && gap() >= vector; ++tries)
-      row_bytes += input_width * size;
+    constexpr int step = tuning::gathers_words ? 4 : input_width * size;
+    for (int tries = 1; tries < all_banks / step && gap() >= step; ++tries) row_bytes += step;
     const int across = patches_across.value();
-    if (least_gap == 0 && across >= warp_size / 2 && gap() < vector)
+    if (least_gap == 0 && across >= warp_size / 2 && gap() < step)
       patches_across = small_divisor(across + gap() / patch_bytes);
   }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/algorithm/detail/stencil/tile.cuh>
+#include <gridstride/algorithm/detail/stencil/tile_cost.cuh>
 
 #include <initializer_list>
 
@@ -28,19 +29,10 @@ class tile_search {
   tile_search(const Problem& p, const stencil_device& device)
       : p_(p), device_(device), all_(p.outputs()) {}
 
-  /// Tries rows of whole warps, and about as wide that cut the input evenly.
   tile_shape best() {
     best_ = {tuning::least_rows, static_cast<int>(lesser(all_[2], tuning::least_cols)), false, 1};
-    for (int lanes = warp_size; lanes <= tuning::most_lanes; lanes *= 2) {
-      const int cols = lanes * patch_cols;
-      const index_t parts = (all_[2] + cols / 2) / cols;
-      if (cols < all_[2]) consider_width(cols);
-      if (parts <= 1) {
-        consider_width(static_cast<int>(all_[2]));
-        break;
-      }
-      consider_width(static_cast<int>(round_up(ceil_div(all_[2], parts), patch_cols)));
-    }
+    if constexpr (tuning::gathers) consider_gathered();
+    else consider_congruent();
     best_.depth = march_depth(tiling(p_, best_));
     return best_;
   }
@@ -63,7 +55,7 @@ class tile_search {
       best = depth;
       least = time;
     }
-    return static_cast<int>(lesser(best, 1 << 30));  // the kernel counts its planes in an int
+    return static_cast<int>(lesser(best, tuning::most_depth));
   }
 
   [[nodiscard]] int blocks_per_sm(const tiling& how) const {
@@ -72,6 +64,46 @@ class tile_search {
   }
 
  private:
+  /// Tries rows of whole half warps, and about as wide that cut the input evenly, with from half a
+  /// round of patches to three rounds.
+  void consider_gathered() {
+    for (const int lanes : {8, 16, 24, 32, 48, 64, 96, 128, 200}) {
+      const int widest = lanes * patch_cols;
+      const index_t parts = ceil_div(all_[2], widest);
+      const auto even =
+          static_cast<int>(lesser(all_[2], round_up(ceil_div(all_[2], parts), patch_cols)));
+      consider_rounds(even);
+      if (parts == 1) return;
+      if (lanes % (warp_size / 2) == 0 && even != widest) consider_rounds(widest);
+    }
+  }
+
+  void consider_rounds(int cols) {
+    if (cols > tuning::most_gathered_cols) return;
+    for (const bool spreads : {false, true}) {
+      const tiling lowest(p_, {patch_rows, cols, spreads, 1});
+      for (const int quarters : {2, 3, 4, 6, 8, 12}) {
+        const int down = quarters * tuning::threads / 4 / lowest.patches_across.value();
+        if (down > 0) consider(down, cols, spreads);
+      }
+      if (lowest.conflicting_warps() == 0) return;
+    }
+  }
+
+  /// Tries rows of whole warps, and about as wide that cut the input evenly.
+  void consider_congruent() {
+    for (int lanes = warp_size; lanes <= tuning::most_lanes; lanes *= 2) {
+      const int cols = lanes * patch_cols;
+      const index_t parts = (all_[2] + cols / 2) / cols;
+      if (cols < all_[2]) consider_width(cols);
+      if (parts <= 1) {
+        consider_width(static_cast<int>(all_[2]));
+        break;
+      }
+      consider_width(static_cast<int>(round_up(ceil_div(all_[2], parts), patch_cols)));
+    }
+  }
+
   /// Tries as many rows as fill each share of an SM's shared memory, and as many of those as make
   /// whole rounds of patches.
   void consider_width(int cols) {
@@ -98,38 +130,21 @@ class tile_search {
     const tile_shape shape{rows, cols, spreads, 1};
     const tiling how(p_, shape);
     if (static_cast<int>(how.bytes) > device_.block_bytes) return;
-    const double time = time_of(how, static_cast<double>(tiles_down));
+    const double time = time_of(how);
     if (least_ != 0 && time >= least_) return;
     least_ = time;
     best_ = shape;
   }
 
-  [[nodiscard]] double time_of(const tiling& how, double tiles_down) const {
-    constexpr int star = 1 + 2 * tuning::radius * Problem::rank;
-    const auto tiles_across = static_cast<double>(ceil_div(all_[2], how.cols));
-    const double tiles = tiles_down * tiles_across;
-    const auto rows = static_cast<double>(all_[1]);
-    const auto cols = static_cast<double>(all_[2]);
-    const int across = how.patches_across.value();
-    const int threads = round_up(how.rows / patch_rows * across, tuning::threads);
-
-    const double loaded =
-        (rows + 2 * tiling::halo_y * tiles_down) *
-        ((cols + 2 * tiling::halo_x * tiles_across) * tuning::size + sector_bytes * tiles_across);
-    const double lanes = rows * tiles_across * across * patch_cols;
-    const double work =
-        rows * cols * sizeof(typename Problem::output) + loaded * tuning::load_cost +
-        star * lanes * (tuning::lane_cost + tuning::conflict_cost * how.conflicting_warps()) +
-        tiles *
-            (star * tuning::round_cost * threads * patch_rows * patch_cols + tuning::step_cost) +
-        (tiles_across > 1 ? rows * tiles_across * tuning::cut_cost : 0);
-
+  [[nodiscard]] double time_of(const tiling& how) const {
     // A small input leaves some SMs idle, or with few blocks.
+    const tile_counts counts(all_, how);
     const auto marches = static_cast<double>(ceil_div(all_[0], tiling::slots));
-    const double for_each_sm = tiles * marches / device_.sms;
+    const double for_each_sm = counts.tiles * marches / device_.sms;
     const double resident = lesser(greater(for_each_sm, 1), blocks_per_sm(how));
-    return work / lesser(for_each_sm, 1) *
-           (1 + tuning::idle_warps * warp_size / (resident * tuning::threads));
+    return (tuning::gathers ? gathered_time(how, counts, resident)
+                            : congruent_time(how, counts, resident)) /
+           lesser(for_each_sm, 1);
   }
 
   const Problem& p_;

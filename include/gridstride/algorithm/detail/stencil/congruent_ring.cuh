@@ -1,4 +1,4 @@
-// Brings the planes of a stencil's tile into shared memory, with their halos.
+// Copies the planes of a stencil's tile into shared memory, with their halos, in aligned vectors.
 #pragma once
 
 #include <gridstride/algorithm/detail/stencil/tile.cuh>
@@ -13,7 +13,7 @@ namespace gridstride::detail {
 /// vectors, which overrun their ends, so the columns past the input's edges are set afterwards.
 /// An input that has no such vectors goes element by element.
 template <class Problem>
-class plane_ring {
+class congruent_ring {
   using T = typename Problem::input;
   using tiling = stencil_tiling<Problem>;
   using tuning = stencil_tuning<Problem>;
@@ -23,8 +23,8 @@ class plane_ring {
   static constexpr int edge_lanes = tiling::halo_x <= 1 ? 2 : tiling::halo_x <= 2 ? 4 : 8;
 
  public:
-  __device__ __forceinline__ plane_ring(const Problem& p, const tiling& how,
-                                        const stencil_tile& tile)
+  __device__ __forceinline__ congruent_ring(const Problem& p, const tiling& how,
+                                            const stencil_tile& tile)
       : p_(p),
         how_(how),
         z_(tile.z - tiling::halo_z),
@@ -54,8 +54,8 @@ class plane_ring {
   __device__ __forceinline__ void load_next() {
     if constexpr (tuning::loads_vectors) {
       const int plain_rows = planes_.has(loaded_) ? rows_.inside() : 0;
-      load_vectors(plain_rows);
       if (plain_rows < rows_.all) load_pieces(plain_rows);
+      load_vectors(plain_rows);
       next_ += how_.plane_size;
     } else {
       load_elements();
@@ -94,19 +94,18 @@ class plane_ring {
     advance(extend_at_);
   }
 
-  /// The planes that the next step reads.
-  __device__ __forceinline__ stencil_window next_window() {
-    const int end = window_at_ + unwrapped_ * how_.plane_bytes;
-    const stencil_window window{dynamic_shared<std::byte>() + window_at_,
-                                {how_.plane_bytes, how_.row_bytes, size},
-                                unwrapped_,
-                                Problem::rank < 3 ? 0 : restart(end) - end};
+  /// The planes that the next step reads, of which the first is number `first`.
+  __device__ __forceinline__ stencil_window next_window(int first) {
+    const int start = window_at_;
+    const int unwrapped = tiling::slots - first % tiling::slots;
+    const int end = start + unwrapped * how_.plane_bytes;
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < tuning::patch.planes; ++i) {
-      advance(window_at_);
-      unwrapped_ = unwrapped_ == 1 ? tiling::slots : unwrapped_ - 1;
-    }
-    return window;
+    for (int i = 0; i < tuning::patch.planes; ++i) advance(window_at_);
+    return {dynamic_shared<std::byte>() + start,
+            {how_.plane_bytes, how_.row_bytes, size},
+            Problem::rank == 3,
+            unwrapped,
+            restart(end) - end};
   }
 
  private:
@@ -258,7 +257,6 @@ class plane_ring {
   int load_at_ = 0;
   int extend_at_ = 0;
   int window_at_ = 0;
-  int unwrapped_ = tiling::slots;  // the slots from the window's first to the end of the ring
 };
 
 }  // namespace gridstride::detail
