@@ -50,7 +50,7 @@ struct stencil_tuning {
   // Vectors take the fewest instructions, but the cells past the input's edges must be set apart
   // from them. In three dimensions, that pays only for a thin halo of small elements. Other planes
   // are gathered: by cp.async, or through registers in words if their elements are too narrow.
-  static constexpr bool gathers = rank == 3 && !(is_plain && radius <= 1 && size <= 4);
+  static constexpr bool gathers = rank == 3 && (!is_plain || radius > 1 || size > 4);
   static constexpr bool loads_vectors = is_plain && !gathers;
   static constexpr bool gathers_async = is_plain && gathers && size >= 4;
   static constexpr bool gathers_words = is_plain && gathers && size < 4;
