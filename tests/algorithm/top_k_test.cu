@@ -127,6 +127,22 @@ TEST_CASE("Top-k is exact on random shapes", "[many]") {
   }
 }
 
+TEST_CASE("Top-k keeps every survivor of its last pruning") {
+  // One warp meets a burst that overfills the buffer. Its best are so close that the search for a
+  // threshold need not part them, and more of them survive than the buffer otherwise holds.
+  test::random_data random(7);
+  const test::by_rows from{1, 2048};
+  for (int trial = 0; trial < 24; ++trial) {
+    const int k = random.between(1, 3);
+    const int close = random.between(3 * k + 12, 32);
+    std::vector<float> data(test::at(from.size()), -1);
+    const int first = 128 * random.between(0, 15) + random.between(0, 40);
+    for (int i = 0; i < 20 + close; ++i)
+      data[test::at(first + i)] = static_cast<float>(i < 10 || i >= 10 + close ? 0 : 1000000 + i);
+    check_top_k(from, data, k);
+  }
+}
+
 TEST_CASE("Top-k gives a block many rows, or many tiles of one", "[many]") {
   test::random_data random(3);
   const int warps = gs::detail::device_attribute(cudaDevAttrMultiProcessorCount) * 32;

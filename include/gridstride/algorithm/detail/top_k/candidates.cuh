@@ -101,7 +101,8 @@ class candidate_buffer {
   /// drops the others. The block calls this after a barrier, and it ends with one.
   __device__ __forceinline__ void prune(int k, int most) {
     const int count = size();
-    threshold = greater(threshold, radix_select(count, k, most));
+    // The survivors are offered again, so they must be few enough that no offer is refused.
+    threshold = greater(threshold, radix_select(count, k, lesser(most, limit_)));
     clear();
 
     // Survivors move only to slots that have been read.
