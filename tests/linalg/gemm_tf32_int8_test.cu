@@ -1,5 +1,6 @@
 #include "support/gemm.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 using test::by_cols;
@@ -11,6 +12,35 @@ TEST_CASE("A TF32 gemm takes random shapes, layouts and alignments", "[many]") {
 
 TEST_CASE("An int8 gemm takes random shapes, layouts and alignments", "[many]") {
   test::check_random_gemms<std::int8_t, std::int32_t>(4);
+}
+
+TEST_CASE("TF32 is chosen only where it is predicted to be clearly faster than IEEE") {
+  if (test::tensor_family() == "cuda_cores") SKIP("needs sm_80");
+  using namespace gs::detail;
+  test::guarded_buffer in(std::vector<float>(1 << 20));
+  test::guarded_buffer out(std::vector<float>(1 << 20));
+  test::random_data random(9);
+  int close_calls = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const auto side = [&] { return random.between(9, 16 << random.between(0, 6)); };
+    const index_t m = side();
+    const index_t n = side();
+    const index_t k = side();
+    CAPTURE(m, n, k);
+    const auto dispatcher = dispatcher_for<gs::default_tile, gs::precision::tf32_t>(
+        checked_problem("gemm", by_rows{m, k}.batch(in), by_rows{k, n}.batch(in),
+                        by_rows{m, n}.batch(out), gs::gemm_options<>{}, no_function{}),
+        false);
+    const candidate_list all = dispatcher.candidates();
+    candidate_list ieee = all;
+    std::erase_if(ieee, [](const gemm_candidate& c) { return c.on_tensor_cores; });
+    const double exact = cheapest(ieee, true)->nanoseconds;
+    const double chosen = dispatcher.decide().fastest.nanoseconds;
+    CHECK((chosen == exact || 1.25 * chosen <= exact));
+    if (std::ranges::any_of(all, [&](const auto& c) { return c.nanoseconds < chosen; }))
+      ++close_calls;
+  }
+  CHECK(close_calls > 0);
 }
 
 TEST_CASE("TF32 rounds operands to the nearest, and only when it is asked for") {

@@ -104,12 +104,20 @@ struct gemm_choice {
 };
 
 struct gemm_candidate : gemm_choice {
+  /// What candidates of one rank are compared by.
+  [[nodiscard]] double price() const { return nanoseconds * handicap; }
+
   cost_row row{};
   cost_terms terms{};
   gemm_rank rank = gemm_rank::ordinary;
   bool on_tensor_cores = false;
   double function_nanoseconds = 0;  // which the weights, being fitted with no function, leave out
+  double handicap = 1;
 };
+
+/// `precision::tf32` and `split` must not be slower than `ieee`, so their kernels have to win by
+/// more than the cost model can be wrong.
+inline constexpr double relaxed_precision_handicap = 1.25;
 
 using candidate_list = std::vector<gemm_candidate>;
 

@@ -61,7 +61,7 @@ inline const gemm_candidate* cheapest(const candidate_list& candidates, bool may
   for (const gemm_candidate& next : candidates) {
     if (next.scratch_bytes != 0 && !may_use_scratch) continue;
     if (best == nullptr || next.rank < best->rank ||
-        (next.rank == best->rank && next.nanoseconds < best->nanoseconds))
+        (next.rank == best->rank && next.price() < best->price()))
       best = &next;
   }
   return best;
@@ -129,6 +129,8 @@ class dispatcher {
       for (std::size_t i = first; i < all.size(); ++i) {
         all[i].plan = plan;
         all[i].nanoseconds = all[i].terms.nanoseconds(all[i].row) + all[i].function_nanoseconds;
+        if (std::same_as<typename Problem::input, float> && all[i].on_tensor_cores)
+          all[i].handicap = relaxed_precision_handicap;
       }
       ++plan;
     }
