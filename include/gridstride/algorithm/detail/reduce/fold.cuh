@@ -128,7 +128,10 @@ __device__ __forceinline__ typename Reduction::accumulator fold_interleaved(Redu
     const slice mine{first + rank * width, Threads * width};
     total.add(r, fold_items(r, mine, load_whole(ins, mine)...));
   }
-  add_remainder<lesser(Items, 32)>(r, total, first + rank, Threads, last, ins...);
+
+  // Other views need several registers to locate each element.
+  constexpr int in_flight = lesser(Items, (is_span<Views> && ...) ? 32 : 16);
+  add_remainder<in_flight>(r, total, first + rank, Threads, last, ins...);
   return total.value();
 }
 
