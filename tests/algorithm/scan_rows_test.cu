@@ -1,4 +1,5 @@
 #include "support/data.hpp"
+#include "support/resource.hpp"
 
 #include <gridstride/algorithm/scan_rows.cuh>
 
@@ -46,7 +47,7 @@ TEST_CASE("Rows and columns scan in order at every width", "[many]") {
   }
 }
 
-TEST_CASE("A column scan carries from epoch to epoch, in strips that overlap", "[many]") {
+TEST_CASE("Column scans carry through epochs and panels, in strips that overlap", "[many]") {
   const by_rows shape{gs::emulated ? 1300 : 130000, 75, 2};
   const auto maps = test::affine_maps(shape.size());
   auto expected = maps;
@@ -55,18 +56,28 @@ TEST_CASE("A column scan carries from epoch to epoch, in strips that overlap", "
     expected[shape(r, c)] = test::then{}(expected[shape(r - 1, c)], maps[shape(r, c)]);
   }
   test::guarded_buffer in(maps);
-  for (const int epoch : {1, 2, 9}) {
-    CAPTURE(epoch);
+  for (const int turn : {1, 2, 9}) {  // the tiles in an epoch, or the strips in a panel
+    CAPTURE(turn);
     test::guarded_buffer out(maps);
+    test::guarded_buffer chained(maps);
     const auto from = shape.matrix(in);
     const auto to = shape.matrix(out);
     const gs::detail::column_tiling<test::affine, decltype(shape.matrix(in)),
                                     decltype(shape.matrix(out))>
         tiling(from, to);
     REQUIRE(tiling.overlap > 0);
-    gs::detail::scan_column_tiles<test::affine>("scan", from, to, test::then{}, tiling, epoch, {});
+    gs::detail::scan_column_tiles<test::affine>("scan", from, to, test::then{}, tiling, turn, {});
     CHECK_THAT(out, test::same_bits(expected));
+    REQUIRE(tiling.strips(shape.cols) == 3);
+    gs::detail::chain_column_tiles<test::affine>("scan", from, shape.matrix(chained), test::then{},
+                                                 tiling, turn, {});
+    CHECK_THAT(chained, test::same_bits(expected));
   }
+}
+
+TEST_CASE("Wide matrices scan down their columns by a chain", "[many]") {
+  check_rows(by_cols{3075, 200, 1}, by_cols{3075, 200});
+  if constexpr (!gs::emulated) check_rows(by_cols{70001, 150}, by_cols{70001, 150, 1});
 }
 
 TEST_CASE("Columns of a computed matrix scan into a wider type") {
@@ -77,4 +88,22 @@ TEST_CASE("Columns of a computed matrix scan into a wider type") {
   CHECK(gs::to_host(out.span().subspan(596)) == std::vector{299, 598, 300, 600});
   CHECK_REFUSED(gs::inclusive_scan_cols(m, gs::row_major(out, 2, 300), gs::plus{}),
                 "inclusive_scan_cols", "300x2", "2x300");
+}
+
+TEST_CASE("A wide column scan has the same bits if it gets no scratch", "[many]") {
+  const by_rows shape{200, 3075};
+  const gs::device_buffer in(test::random_data(1).reals<double>(shape.size()));
+  gs::device_buffer<double> chained(in.size());
+  gs::device_buffer<double> marched(in.size());
+  test::counting_resource memory;
+  const auto scan_into = [&](gs::device_buffer<double>& out) {
+    gs::inclusive_scan_cols(gs::row_major(in, shape.rows, shape.cols),
+                            gs::row_major(out, shape.rows, shape.cols), gs::plus{},
+                            gs::exec(nullptr, memory));
+  };
+  scan_into(chained);
+  CHECK(memory.peak > 0);
+  memory.limit = 0;
+  scan_into(marched);
+  CHECK_THAT(marched, test::same_bits(chained.to_host()));
 }

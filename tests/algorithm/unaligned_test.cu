@@ -234,7 +234,7 @@ TEST_CASE("Row and column results have the same bits at every alignment and padd
   });
 }
 
-TEST_CASE("A column scan looks back over many tiles, or marches down many strips", "[many]") {
+TEST_CASE("A column scan looks back over many tiles, or chains those of many strips", "[many]") {
   // With 16-byte elements, tiles are short and strips are narrow.
   using element = test::record<std::uint32_t, 4>;
   for (const gs::extents shape :

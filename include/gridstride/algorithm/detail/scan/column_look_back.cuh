@@ -12,6 +12,7 @@
 #pragma once
 
 #include <gridstride/algorithm/detail/scan/look_back.cuh>
+#include <gridstride/arch/acquire.cuh>
 #include <gridstride/core/detail/fast_divisor.hpp>
 
 #include <cstddef>
@@ -75,10 +76,9 @@ class column_look_back {
   __device__ __forceinline__ void acquire() const {
     if (thread_x() != 0 || epoch_ < statuses::trees) return;
     const int wanted = epoch_ / statuses::trees * all_.epoch_tiles.value() * all_.strips;
-    while (arch::load_relaxed(all_.finished + epoch_ % statuses::trees) <
-           static_cast<std::uint64_t>(wanted))
+    while (!arch::acquire_if_reached(all_.finished + epoch_ % statuses::trees,
+                                     static_cast<std::uint64_t>(wanted)))
       __nanosleep(scan_tuning<Acc>::poll_pause_ns);
-    __threadfence();
   }
 
   /// A barrier must come between the look-back and this.
@@ -144,20 +144,24 @@ class column_look_back {
                            : all_.tree(epoch_) +
                                  ((((tile_ >> shift) - wanted + 1) << shift) - 1) * all_.cols);
 
-    // Small values are polled all at once, and others as far as the registers allow.
-    constexpr int together = sizeof(Acc) <= 4 ? radix - 1 : 16 / int{sizeof(Acc)};
+    // Small values are polled all at once, and others as far as the registers allow. Those that
+    // are ready are not polled again, since many tiles want the same lines of L2.
+    constexpr int together = sizeof(Acc) <= 4 ? radix - 1 : sizeof(Acc) <= 8 ? 4 : 1;
     Acc fold = zero_bytes<Acc>();
     GRIDSTRIDE_UNROLL_BY(1)
     for (int first = 0; first < wanted; first += together) {
       slots<Acc, together> values;
+      unsigned awaited = (1U << lesser(wanted - first, together)) - 1;
       for (;; __nanosleep(scan_tuning<Acc>::poll_pause_ns)) {
-        bool are_ready = true;
+        bool is_ready[std::size_t{radix}] = {};
         const tile_status<Acc>* status = arch::computed_once(next + first * stride);
         GRIDSTRIDE_UNROLL
         for (int i = 0; i < together; ++i, status += stride) {
-          if (first + i < wanted) are_ready &= status->poll(values[i], flag(epoch));
+          if ((awaited >> i & 1) != 0) is_ready[i] = status->poll(values[i], flag(epoch));
         }
-        if (are_ready) break;
+        GRIDSTRIDE_UNROLL
+        for (int i = 0; i < together; ++i) awaited &= ~(unsigned{is_ready[i]} << i);
+        if (awaited == 0) break;
       }
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < together; ++i) {

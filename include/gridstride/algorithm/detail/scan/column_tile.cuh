@@ -52,18 +52,22 @@ struct column_tiling {
     }
   }
 
-  /// Whole rows if they are short, and otherwise even strips, which are wider if the matrix is too
-  /// low to fill them, or if that saves a wave.
+  /// Large accumulators count too, since a tree of their statuses must fit in the scratch.
+  static bool is_chained(index_t all_cols) {
+    return all_cols * greater(size, int{sizeof(Acc)} / 2) >= tuning::chained_row_bytes;
+  }
+
+  /// Whole rows if they are short, and otherwise even strips, which are wider if there are many,
+  /// or if the matrix is too low to fill them.
   static int cols_for(extents<2> shape) {
     const index_t all = shape[1];
     if (all <= lesser(tuning::whole_row_bytes / size, tuning::max_cols))
       return static_cast<int>(all);
-    index_t most = greater(index_t{lesser(tuning::strip_bytes / size, tuning::max_cols)},
-                           tuning::threads / ceil_div(shape[0], items));
-    const index_t waves = all / (most - sector) / tuning::wave;
-    if (all >= tuning::enough_cols && waves >= 1 && waves <= tuning::few_waves)
-      most =
-          lesser(round_up(ceil_div(all, waves * tuning::wave), sector) + sector, tuning::threads);
+    int wanted = lesser(tuning::strip_bytes / size, tuning::max_cols);
+    while (2 * wanted <= lesser(tuning::widest_strip_bytes / size, tuning::threads) &&
+           2 * wanted * tuning::enough_strips <= all)
+      wanted *= 2;
+    const index_t most = greater(index_t{wanted}, tuning::threads / ceil_div(shape[0], items));
     const index_t even = ceil_div(all - sector, ceil_div(all - sector, most - sector)) + sector;
     return static_cast<int>(lesser(lesser(round_up(even, sector), most), all));
   }
@@ -102,23 +106,12 @@ struct column_tile {
     if constexpr (tiling_type::is_raw) cells = congruent(cells, &out(row, first_col));
   }
 
-  /// Asks L2 for the tile below.
-  __device__ __forceinline__ void prefetch_next([[maybe_unused]] const In& in) const {
-    if constexpr (is_row_major_view<In>) {
-      const index_t row = first_row + rows + thread_x();
-      if (thread_x() < rows && row < in.rows())
-        prefetch_elements(row_and_rest(in, row), first_col, first_col + cols);
-    }
-  }
-
-  /// A barrier must follow.
+  /// The caller commits the copies and waits.
   __device__ __forceinline__ void load(const In& in) const {
     if constexpr (tiling_type::is_raw_input) {
       if (tiling.loads_vectors) {
-        tiling.input_stager.template load<threads>(cells, &in(first_row, first_col), rows, cols,
-                                                   tiling.input_end);
-        arch::commit_copies();
-        return arch::wait_copies<0>();
+        return tiling.input_stager.template load<threads>(cells, &in(first_row, first_col), rows,
+                                                          cols, tiling.input_end);
       }
     }
     constexpr int in_flight = lesser(32 / int{sizeof(cell)}, scan_tuning<Acc>::scalar_loads);

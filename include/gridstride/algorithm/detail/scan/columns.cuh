@@ -1,9 +1,10 @@
-// Scans down the columns of a row-major output, reading the input once. If there are enough columns
-// to fill the GPU, a block marches down each strip. Otherwise blocks take one tile, and look back.
+// Scans down the columns of a row-major output, reading the input once. A block takes one tile. It
+// learns the fold of the rows above from a chain if the matrix is wide, and otherwise looks back.
 #pragma once
 
+#include <gridstride/algorithm/detail/scan/column_chain.cuh>
 #include <gridstride/algorithm/detail/scan/column_look_back.cuh>
-#include <gridstride/algorithm/detail/scan/column_tile.cuh>
+#include <gridstride/algorithm/detail/scan/column_runs.cuh>
 #include <gridstride/algorithm/detail/scan/kernel.cuh>
 #include <gridstride/device/grid_stride.cuh>
 
@@ -11,78 +12,6 @@
 #include <cstdint>
 
 namespace gridstride::detail {
-
-/// Turns each thread's `total` into the inclusive scan of the first `groups` of its column, and
-/// returns where those of all the threads are. `buffers` holds two values for each thread.
-template <int Threads, class Acc, class Op>
-__device__ __forceinline__ const Acc* scan_groups(Acc total, int group, int groups, int cols,
-                                                  bool is_active, Acc* buffers, Op& op) {
-  Acc* now = buffers;
-  GRIDSTRIDE_UNROLL_BY(1)
-  for (int distance = 1;; distance *= 2) {
-    if (is_active) now[thread_x()] = total;
-    __syncthreads();
-    if (distance >= groups) return now;
-    if (is_active && group >= distance)
-      total = combine(op, now[thread_x() - distance * cols], total);
-    now = now == buffers ? buffers + Threads : buffers;
-  }
-}
-
-/// Scans a tile that has been loaded. A thread takes a run of one column, and the runs that lie
-/// side by side make a group. `prefix_of(group, total)` gives the fold of the rows above the tile,
-/// where `total` is that of the thread's column within it. A thread with no column is in no group.
-template <class Acc, class Tile, class Op, class PrefixOf>
-__device__ __forceinline__ void scan_column_tile(const Tile& tile, Op& op, PrefixOf prefix_of) {
-  using aggregate = scan_aggregate<Acc>;
-  using cell = typename Tile::cell;
-  const auto& tiling = tile.tiling;
-  constexpr int items = Tile::tiling_type::items;
-  __shared__ raw_storage<Acc, 2 * Tile::threads> group_totals;
-  const int col = thread_x() % tiling.cols;
-  const int group = col < tile.cols ? thread_x() / tiling.cols : tiling.groups;
-  const int count = lesser(tile.rows - group * items, items);
-  cell* const run = tile.cells + (count > 0 ? group * items * tiling.pitch() + col : 0);
-
-  // Several loads go before the stores, which the compiler would not let them pass.
-  const auto fold_run = [&]<bool Writes>(const aggregate& before) {
-    constexpr int together = sizeof(cell) <= 4 ? 6 : 2;
-    Acc total = before.then({convert<Acc>(*run), aggregate::kind::open}, op).value;
-    if (Writes) *run = convert<cell>(total);
-    cell* next = run + tiling.pitch();
-    int left = count - 1;
-    const auto fold = [&]<int Count>() {
-      GRIDSTRIDE_UNROLL_BY(1)
-      for (; left >= Count; left -= Count, next += Count * tiling.pitch()) {
-        slots<cell, Count> values;
-        GRIDSTRIDE_UNROLL
-        for (int i = 0; i < Count; ++i) values[i] = next[i * tiling.pitch()];
-        GRIDSTRIDE_UNROLL
-        for (int i = 0; i < Count; ++i) {
-          total = combine(op, total, convert<Acc>(values[i]));
-          if (Writes) next[i * tiling.pitch()] = convert<cell>(total);
-        }
-      }
-    };
-    fold.template operator()<together>();
-    fold.template operator()<1>();
-    return total;
-  };
-
-  const int groups = (tile.rows + items - 1) / items;
-  const Acc* const scanned = scan_groups<Tile::threads>(
-      count > 0 ? fold_run.template operator()<false>(aggregate::none()) : zero_bytes<Acc>(), group,
-      groups, tiling.cols.value(), count > 0, group_totals.data(), op);
-  const auto total_of = [&](int first_groups) {
-    return aggregate{scanned[(first_groups - 1) * tiling.cols.value() + col],
-                     aggregate::kind::open};
-  };
-  const aggregate before =
-      prefix_of(group, group < tiling.groups ? total_of(groups) : aggregate::none());
-  if (count > 0)
-    fold_run.template operator()<true>(group == 0 ? before : before.then(total_of(group), op));
-  __syncthreads();
-}
 
 /// Asks L2 for a tile's worth of a matrix that is about as far ahead as `tile` is from the start.
 /// Every later tile waits for the slowest load, and loads that hit L2 are seldom slow.
@@ -135,23 +64,29 @@ template <class Acc, class In, class Out, class Op>
 __global__ void __launch_bounds__(scan_tuning<Acc>::columns::threads,
                                   arch::resident_blocks(scan_tuning<Acc>::columns::threads,
                                                         scan_tuning<Acc>::columns::blocks_per_sm))
-    march_columns_kernel(const In in, const Out out, Op op,
-                         const column_tiling<Acc, In, Out> tiling) {
-  using aggregate = scan_aggregate<Acc>;
-  aggregate carry = aggregate::none();
+    chain_columns_kernel(const In in, const Out out, Op op,
+                         const column_tiling<Acc, In, Out> tiling, const column_links<Acc> links,
+                         const index_t strips) {
+  __shared__ raw_storage<Acc, scan_tuning<Acc>::columns::threads> folds;
   begin_kernel();
+  column_chain<Acc> chain(
+      links, links.started == nullptr ? static_cast<int>(blockIdx.x) : take_tile(links.started));
+  if (chain.strip() >= strips) return;
+
   GRIDSTRIDE_UNROLL_BY(1)
-  for (index_t row = 0; row < out.rows(); row += tiling.rows()) {
-    const column_tile tile(tiling, out, row, blockIdx.x);
+  for (index_t row = index_t{chain.down()} * tiling.rows(); row < out.rows();
+       row += tiling.rows()) {
+    const column_tile tile(tiling, out, row, chain.strip());
     tile.load(in);
-    tile.prefetch_next(in);
+    arch::commit_copies();
+    arch::wait_copies<0>();
     __syncthreads();
-    scan_column_tile<Acc>(tile, op, [&](int /*group*/, const aggregate& total) {
-      const aggregate before = carry;
-      carry = carry.then(total, op);
-      return before;
+    scan_column_tile<Acc>(tile, op, [&](int group, const scan_aggregate<Acc>& total) {
+      const int col = thread_x() % tiling.cols;
+      return chain(col, total, group, folds.data() + col, op);
     });
     tile.store(out);
+    if (links.first != nullptr) return;
     __syncthreads();
   }
 }
@@ -170,8 +105,10 @@ __global__ void __launch_bounds__(scan_tuning<Acc>::columns::threads,
   const column_tile tile(tiling, out, index_t{down} * tiling.rows(), strip);
   const column_look_back<Acc> look_back(plan.statuses, down);
   prefetch_band(in, index_t{ticket} + plan.prefetch_distance, plan.prefetched_share);
-  look_back.acquire();
   tile.load(in);
+  arch::commit_copies();
+  look_back.acquire();
+  arch::wait_copies<0>();
   __syncthreads();
   scan_column_tile<Acc>(tile, op, [&](int group, const scan_aggregate<Acc>& total) {
     const int col = thread_x() % tiling.cols;
@@ -220,6 +157,37 @@ void scan_column_tiles(const char* call, const In& in, const Out& out, const Op&
               op, tiling, plan);
 }
 
+/// A panel has at most `panel_strips`.
+template <class Acc, class In, class Out, class Op>
+void chain_column_tiles(const char* call, const In& in, const Out& out, const Op& op,
+                        const column_tiling<Acc, In, Out>& tiling, index_t panel_strips,
+                        const exec& on) {
+  const index_t tiles_down = ceil_div(out.rows(), tiling.rows());
+  const index_t all_strips = tiling.strips(out.cols());
+  const index_t panels = ceil_div(all_strips, panel_strips);
+  const index_t strips = ceil_div(all_strips, panels);
+  require(tiles_down <= max_grid_x / (panels * strips), call,
+          "the matrix is too large for one launch");
+
+  const int cols = tiling.cols.value();
+  const std::size_t bytes =
+      tiles_down == 1 ? 0 : scan_counter_bytes + bytes_of<tile_status<Acc>>(strips * cols);
+  const scratch_memory memory(bytes, on, scratch_memory::if_available{});
+  auto* const scratch = static_cast<std::byte*>(memory.data());
+  column_links<Acc> links{nullptr, nullptr, cols, static_cast<int>(strips), 1};
+  if (scratch != nullptr) {
+    check_in(cudaMemsetAsync(scratch, 0, bytes, on.stream()), call);
+    links.started = reinterpret_cast<unsigned*>(scratch);
+    links.first = reinterpret_cast<tile_status<Acc>*>(scratch + scan_counter_bytes);
+    links.tiles_down = static_cast<int>(tiles_down);
+  }
+  enqueue_all(call,
+              chain_columns_kernel<stub::arg<Acc>, stub::arg<In>, stub::arg<Out>, stub::arg<Op>>,
+              panels * links.tiles_down.value() * strips, scan_tuning<Acc>::columns::threads,
+              tiling.stager.bytes(static_cast<int>(lesser(out.rows(), tiling.rows()))), on, in, out,
+              op, tiling, links, all_strips);
+}
+
 /// `Out` is row-major, and is not empty.
 template <class Acc, class In, class Out, class Op>
 void scan_columns(const char* call, const In& in, const Out& out, const Op& op, const exec& on) {
@@ -231,15 +199,13 @@ void scan_columns(const char* call, const In& in, const Out& out, const Op& op, 
         ceil_div(out.cols(), tuning::threads), tuning::threads, 0, on, in, out, op);
   }
   const column_tiling<Acc, In, Out> tiling(in, out);
-  if (out.cols() < tuning::enough_cols && out.rows() > tiling.rows()) {
+  if (!tiling.is_chained(out.cols()) && out.rows() > tiling.rows()) {
     const int epoch = column_statuses<Acc>::longest_epoch(out.cols(), tuning::max_status_bytes);
     return scan_column_tiles<Acc>(call, in, out, op, tiling, epoch, on);
   }
-  enqueue_all(call,
-              march_columns_kernel<stub::arg<Acc>, stub::arg<In>, stub::arg<Out>, stub::arg<Op>>,
-              tiling.strips(out.cols()), tuning::threads,
-              tiling.stager.bytes(static_cast<int>(lesser(out.rows(), tiling.rows()))), on, in, out,
-              op, tiling);
+  const auto panel_strips = static_cast<index_t>(tuning::max_status_bytes /
+                                                 bytes_of<tile_status<Acc>>(tiling.cols.value()));
+  chain_column_tiles<Acc>(call, in, out, op, tiling, panel_strips, on);
 }
 
 }  // namespace GRIDSTRIDE_DETAIL_PER_TU

@@ -74,9 +74,9 @@ class tile_status {
     return is_ready;
   }
 
-  [[nodiscard]] __device__ __forceinline__ Acc await() const {
+  [[nodiscard]] __device__ __forceinline__ Acc await(std::uint32_t epoch = 1) const {
     slots<Acc> value;
-    while (!poll(value[0])) __nanosleep(scan_tuning<Acc>::poll_pause_ns);
+    while (!poll(value[0], epoch)) __nanosleep(scan_tuning<Acc>::poll_pause_ns);
     return value[0];
   }
 

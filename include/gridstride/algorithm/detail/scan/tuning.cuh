@@ -83,10 +83,11 @@ struct scan_tuning {
     // Up to this many rows, a thread takes a whole column.
     static constexpr int short_column = sizeof(Acc) <= 8 ? 16 : 8;
 
-    // From this many, there are enough strips to keep memory busy, and too many for their statuses.
-    static constexpr index_t enough_cols = sizeof(Acc) <= 4   ? 1 << 15
-                                           : sizeof(Acc) <= 8 ? 1 << 14
-                                                              : 1 << 13;
+    // From rows this long, a band of tiles takes as long as a link of a chain. Longer runs suit
+    // DRAM, so strips are widened while there are still enough for that.
+    static constexpr index_t chained_row_bytes = 24 << 10;
+    static constexpr index_t enough_strips = 128;
+    static constexpr int widest_strip_bytes = 1024;
 
     // A tile is tall, because each of its columns needs a status. Its rows are two cache lines, or
     // the matrix's own if those are short. Rows under `least_row_bytes` are not worth vectors.
@@ -98,11 +99,6 @@ struct scan_tuning {
 
     // With its padding, a tile leaves room for the rest in the smallest GPU's shared memory.
     static constexpr int most_bytes = 56 << 10;
-
-    // The marches that an H100 runs at once. Up to `few_waves`, strips are widened so that no wave
-    // is partly empty. Strips decide how floats are grouped, so this cannot depend on the GPU.
-    static constexpr int wave = 132 * 4;
-    static constexpr int few_waves = 3;
 
     static constexpr std::size_t max_status_bytes = (1 << 20) - 1024;
   };
