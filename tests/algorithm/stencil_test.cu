@@ -111,6 +111,25 @@ void check_matrices(In from, Out to) {
   CHECK_THAT(out, test::same_bits(expected));
 }
 
+template <int Radius>
+void check_calls() {
+  const gs::extents shape{9, 16, 19};
+  const gs::device_buffer<std::uint8_t> in(shape.size());
+  gs::device_buffer<std::uint8_t> out(shape.size());
+  gs::device_buffer<int> calls(shape.size());
+  gs::stencil<Radius>(in, out, shape, gs::boundary::skip,
+                      [counts = calls.data()] __device__(gs::neighbors<std::uint8_t, 3> /*at*/,
+                                                         index_t z, index_t y, index_t x) {
+                        return atomicAdd(counts + (z * 16 + y) * 19 + x, 1);
+                      });
+  const auto is_inside = [](index_t i, index_t n) { return i >= Radius && i < n - Radius; };
+  std::vector<int> expected(test::at(shape.size()));
+  for (index_t i = 0; i < shape.size(); ++i)
+    expected[test::at(i)] =
+        is_inside(i / 19 / 16, 9) && is_inside(i / 19 % 16, 16) && is_inside(i % 19, 19) ? 1 : 0;
+  CHECK(calls.to_host() == expected);
+}
+
 }  // namespace
 
 TEST_CASE("Stencils follow every boundary rule in one to three dimensions") {
@@ -128,13 +147,28 @@ TEST_CASE("Stencils march through planes of narrow elements") {
     check_ranges<1, std::uint8_t, std::uint8_t>(shape);
     check_ranges<2, std::uint8_t, std::uint8_t>(shape);
     check_ranges<3, std::uint16_t, std::uint16_t>(shape);
+    check_ranges<4, std::uint8_t, std::uint8_t>(shape);
+    check_ranges<2, std::uint8_t>(shape);
   }
+}
+
+TEST_CASE("Stencils apply each rule wherever an edge falls in a word") {
+  for (const index_t cols : {1, 4, 5, 6, 7, 8, 11}) {
+    check_ranges<4, std::uint8_t, std::uint8_t>(gs::extents{2, 5, cols});
+    check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{2, 5, cols});
+  }
+}
+
+TEST_CASE("Stencils are right in long marches that short ones follow, and in very tall tiles") {
+  check_ranges<2, std::uint8_t, std::uint8_t>(gs::extents{35, 11, 21}, {{5, 18, false, 12, 4, 2}});
+  check_ranges<2, std::uint8_t, std::uint8_t>(gs::extents{14, 130, 17}, {{130, 17, false, 16}});
 }
 
 TEST_CASE("Stencils are right in tiles that cut every dimension, with or without padding") {
   for (const bool spreads : {false, true}) {
     check_ranges<1, std::uint8_t, std::uint8_t>(gs::extents{13, 13, 75}, {{10, 51, spreads, 8}});
-    check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{9, 12, 37}, {{5, 18, spreads, 6}});
+    check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{9, 12, 37}, {{4, 18, spreads, 6}});
+    check_ranges<4, std::uint8_t, std::uint8_t>(gs::extents{19, 21, 37}, {{8, 18, spreads, 8}});
     check_ranges<1, std::uint32_t>(gs::extents{13, 13, 37}, {{10, 18, spreads, 8}});
     check_ranges<3, std::uint32_t>(gs::extents{9, 12, 37}, {{5, 18, spreads, 6}});
     check_ranges<2, std::uint8_t>(gs::extents{25, 41}, {{11, 20, spreads, 1}});
@@ -142,19 +176,8 @@ TEST_CASE("Stencils are right in tiles that cut every dimension, with or without
 }
 
 TEST_CASE("A stencil calls its function once for each output, and for no other point") {
-  const gs::extents shape{7, 14, 19};
-  const gs::device_buffer<std::uint8_t> in(shape.size());
-  gs::device_buffer<std::uint8_t> out(shape.size());
-  gs::device_buffer<int> calls(shape.size());
-  gs::stencil<1>(in, out, shape, gs::boundary::skip,
-                 [counts = calls.data()]
-                 __device__(gs::neighbors<std::uint8_t, 3> /*at*/, index_t z, index_t y,
-                            index_t x) { return atomicAdd(counts + (z * 14 + y) * 19 + x, 1); });
-  std::vector<int> expected(test::at(shape.size()));
-  for (index_t i = 0; i < shape.size(); ++i)
-    expected[test::at(i)] =
-        i / 19 / 14 % 6 != 0 && i / 19 % 14 % 13 != 0 && i % 19 % 18 != 0 ? 1 : 0;
-  CHECK(calls.to_host() == expected);
+  check_calls<1>();
+  check_calls<2>();
 }
 
 TEST_CASE("Stencils take elements that make no vector") {

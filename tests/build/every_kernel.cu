@@ -133,6 +133,10 @@ void scans_and_stencils(gs::span<float> x, gs::span<double> wide, gs::span<int> 
                  });
   gs::stencil<1>(bytes, bytes, gs::boundary::clamp,
                  [] __device__(gs::neighbors<std::uint8_t, 2> at) { return at(1, 0) + at(0, -1); });
+  const gs::span volume(bytes.data(), 24);
+  gs::stencil<2>(
+      volume, volume, gs::extents{2, 3, 4}, gs::boundary::mirror,
+      [] __device__(gs::neighbors<std::uint8_t, 3> at) { return at(2, 0, 1) + at(0, -2, 0); });
   gs::stencil<2>(
       a, a.transposed(), gs::boundary::constant(0),
       [] __device__(gs::neighbors<float, 2> at, gs::index_t, gs::index_t) { return at(2, -2); });

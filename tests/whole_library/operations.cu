@@ -30,6 +30,10 @@ struct difference {
   int reach = 1;
 };
 
+struct far_corner {
+  __device__ __half operator()(gs::neighbors<__half, 3> at) const { return at(2, -2, 2); }
+};
+
 struct user_sum {
   __device__ float operator()(float a, float b) const { return a + b; }
 };
@@ -252,6 +256,9 @@ std::vector<operation> own_operations() {
             "narrow inclusive_scan_cols", enqueues,
             gs::inclusive_scan_cols(row_major(w.x, 6000, 3), row_major(w.out, 6000, 3), plus, on)),
         OPERATION(
+            "low inclusive_scan_cols", enqueues,
+            gs::inclusive_scan_cols(row_major(w.x, 40, 300), row_major(w.out, 40, 300), plus, on)),
+        OPERATION(
             "inclusive_scan_cols", enqueues,
             gs::inclusive_scan_cols(row_major(w.x, 250, 70), row_major(w.out, 250, 70), plus, on)),
 
@@ -306,6 +313,10 @@ std::vector<operation> own_operations() {
         OPERATION("stencil in three dimensions", enqueues,
                   gs::stencil<1>(part(w.x, 7 * 9 * 35), part(w.out, 7 * 9 * 35),
                                  gs::extents{7, 9, 35}, gs::boundary::mirror, difference{}, on)),
+        OPERATION("stencil of halves", enqueues,
+                  gs::stencil<2>(part(w.halves, 7 * 9 * 35),
+                                 gs::span(reinterpret_cast<__half*>(w.out.data()), 7 * 9 * 35),
+                                 gs::extents{7, 9, 35}, gs::boundary::wrap, far_corner{}, on)),
         OPERATION("wide stencil", enqueues,
                   gs::stencil<9000>(part(w.x, 500), part(w.out, 500), gs::extents{500},
                                     gs::boundary::wrap, difference{8999}, on)),

@@ -29,7 +29,7 @@ struct stencil_window {
     // would otherwise mix their terms, and spend several instructions on each sum.
     const auto plane = static_cast<int>(z);
     const int offset = plane * static_cast<int>(strides[0]) + (plane >= unwrapped ? jump : 0);
-    return arch::computed_once_in_shared(corner + y * strides[1]) + arch::computed_once(offset);
+    return arch::opaque_in_shared(corner + y * strides[1]) + offset;
   }
 
   const std::byte* corner;

@@ -61,6 +61,17 @@ __device__ __forceinline__ T* computed_once_in_shared(T* pointer) {
   return pointer;
 }
 
+/// The same again, except that the compiler can tell when two results are equal, and so can merge
+/// their loads. It takes an instruction.
+template <class T>
+__device__ __forceinline__ T* opaque_in_shared(T* pointer) {
+#ifdef __CUDA_ARCH__
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+  pointer = static_cast<T*>(__cvta_shared_to_generic(__byte_perm(address, 0, 0x3210)));
+#endif
+  return pointer;
+}
+
 // Global accesses are spelled in PTX. Given a wide path beside a narrow one that does the same, the
 // compiler would merge them into the narrow one.
 

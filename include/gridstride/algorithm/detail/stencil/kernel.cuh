@@ -9,6 +9,7 @@
 #include <gridstride/algorithm/detail/stencil/outputs.cuh>
 #include <gridstride/algorithm/detail/stencil/plan.cuh>
 #include <gridstride/algorithm/detail/stencil/tile_search.cuh>
+#include <gridstride/algorithm/detail/stencil/word_ring.cuh>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/runtime/detail/allocation.hpp>
 #include <gridstride/runtime/launch.cuh>
@@ -84,16 +85,38 @@ __device__ __forceinline__ void march(gathered_ring<Problem>& ring, tile_outputs
   }
 }
 
+/// A word ring loads through registers. A thread starts its loads as soon as it has computed its
+/// patches, so they arrive while the block waits at the barrier and stores the outputs.
+template <class Problem>
+__device__ __forceinline__ void march(word_ring<Problem>& ring, tile_outputs<Problem>& outputs,
+                                      int planes) {
+  constexpr int depth = stencil_tuning<Problem>::patch.planes;
+  constexpr int lead = 2 * Problem::radius().z + depth;
+  GRIDSTRIDE_UNROLL_BY(1)
+  for (int first = -lead; first < planes; first += depth) {
+    __syncthreads();
+    if (first >= 0) outputs.compute(ring.next_window(), first);
+    ring.load(first + lead, first + depth < planes, [&] {
+      __syncthreads();
+      if (first >= 0) outputs.store(first);
+    });
+  }
+}
+
+template <class Problem>
+using stencil_ring =
+    std::conditional_t<stencil_tuning<Problem>::gathers_words, word_ring<Problem>,
+                       std::conditional_t<stencil_tuning<Problem>::gathers, gathered_ring<Problem>,
+                                          congruent_ring<Problem>>>;
+
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
 template <class Problem>
 __global__ void __launch_bounds__(stencil_tuning<Problem>::threads,
                                   stencil_tuning<Problem>::bound_blocks)
     stencil_kernel(Problem p, const stencil_plan<Problem> plan) {
-  using ring_type = std::conditional_t<stencil_tuning<Problem>::gathers, gathered_ring<Problem>,
-                                       congruent_ring<Problem>>;
   const stencil_tile tile = plan.tile(p, static_cast<int>(blockIdx.x));
-  ring_type ring(p, plan.tiling, tile);
+  stencil_ring<Problem> ring(p, plan.tiling, tile);
   tile_outputs<Problem> outputs(p, plan.tiling, tile);
   begin_kernel();
   if constexpr (Problem::rank < 3) compute_plane(ring, outputs);

@@ -69,4 +69,37 @@ double gathered_time(const stencil_tiling<Problem>& how, const tile_counts& n, d
   return std::hypot(memory, issued * (1 + cost.idle_warps / warps));
 }
 
+/// Deep patches are bound by the SMs alone.
+template <class Problem>
+double deep_time(const stencil_tiling<Problem>& how, const tile_counts& n, double resident) {
+  using tuning = stencil_tuning<Problem>;
+  using cost = deep_costs;
+  constexpr stencil_patch patch = tuning::patch;
+  constexpr int halo = 2 * tuning::radius;
+  constexpr int warps = tuning::threads / warp_size;
+  constexpr int output_size = sizeof(typename Problem::output);
+  constexpr double stores = patch.planes * patch.rows * patch.cols;
+  constexpr double accesses =
+      stores * (2 + 1.0 * halo / patch.planes + 1.0 * halo / patch.rows + 1.0 * halo / patch.cols);
+
+  const int patches = how.rows / patch.rows * how.patches_across.value();
+  const double patch_time =
+      accesses * (1 + cost::load_conflict * how.conflicting_warps()) +
+      stores * cost::store_conflict *
+          how.conflicting_warps(how.results.pitch() * output_size, patch.cols * output_size);
+  const double computing =
+      ceil_div(patches, warp_size) * patch_time * n.rows / (n.down * how.rows) +
+      ceil_div(patches, tuning::threads) * warps * accesses * cost::round +
+      ceil_div(how.cols % patch.cols * how.rows, warp_size) * patch.planes * (2 + 2 * halo) *
+          cost::leftover;
+
+  const int words = ceil_div(how.width.value() * tuning::size, 4);
+  const int passes = ceil_div(how.rows + halo, greater(tuning::threads / words, 1));
+  const double loading = ceil_div((how.rows + halo) * words, warp_size) * cost::word +
+                         greater(passes - tuning::word_loads, 0) * warps * cost::late_word;
+  return (n.tiles * (computing + patch.planes * loading + warps * cost::step) +
+          n.cut_rows * patch.planes * cost::cut) *
+         (1 + cost::idle_warps / (resident * warps));
+}
+
 }  // namespace gridstride::detail

@@ -31,10 +31,32 @@ class tile_search {
 
   tile_shape best() {
     best_ = {tuning::least_rows, static_cast<int>(lesser(all_[2], tuning::least_cols)), false, 1};
-    if constexpr (tuning::gathers) consider_gathered();
+    if constexpr (tuning::is_deep) consider_deep();
+    else if constexpr (tuning::gathers) consider_gathered();
     else consider_congruent();
-    best_.depth = march_depth(tiling(p_, best_));
-    return best_;
+    return with_marches(best_);
+  }
+
+  /// Sets how far the blocks march.
+  [[nodiscard]] tile_shape with_marches(tile_shape shape) const {
+    constexpr int step = tuning::patch.planes;
+    const tiling how(p_, shape);
+    shape.depth = march_depth(how);
+    if constexpr (tuning::is_deep) {
+      const index_t tiles = ceil_div(all_[1], how.rows) * ceil_div(all_[2], how.cols);
+      const index_t resident = index_t{blocks_per_sm(how)} * device_.sms;
+      const index_t in_turn = all_[0] * tiles / resident;  // the planes of one block after another
+      const auto depth = static_cast<int>(
+          lesser(2 * in_turn / (2 * tuning::long_waves + 1), lesser(all_[0], tuning::most_depth)) /
+          step * step);
+      if (depth < 2 * step * tuning::short_marches) return shape;
+      const index_t long_planes = all_[0] - depth * resident / (2 * tiles);
+      const index_t marches = ceil_div(long_planes, depth);
+      shape.long_marches = static_cast<int>(lesser(marches, INT32_MAX));
+      shape.depth = static_cast<int>(long_planes / marches / step * step);
+      shape.short_depth = round_up(shape.depth / tuning::short_marches, step);
+    }
+    return shape;
   }
 
   /// Each march starts with two radii of planes that another block loads too, and the last wave
@@ -64,6 +86,27 @@ class tile_search {
   }
 
  private:
+  /// Tries even cuts, and rows of whole warps, with each number of warps up to three rounds.
+  void consider_deep() {
+    constexpr int warp_cols = warp_size * patch_cols;
+    const auto consider_warps = [&](int cols) {
+      const int across = greater(cols / patch_cols, 1);
+      for (int lanes = warp_size; lanes <= 3 * tuning::threads; lanes += warp_size) {
+        if (lanes / across == (lanes - warp_size) / across) continue;
+        for (const bool spreads : {false, true}) consider(lanes / across, cols, spreads);
+      }
+    };
+    for (index_t parts = ceil_div(all_[2], tuning::most_gathered_cols / patch_cols * patch_cols);;
+         parts += 1 + parts / 8) {
+      const auto cols =
+          static_cast<int>(lesser(all_[2], round_up(ceil_div(all_[2], parts), patch_cols)));
+      consider_warps(cols);
+      if (cols <= warp_cols) break;
+    }
+    for (int cols = warp_cols; cols <= lesser(all_[2] - 1, 4 * warp_cols); cols += warp_cols)
+      if (cols <= tuning::most_gathered_cols) consider_warps(cols);
+  }
+
   /// Tries rows of whole half warps, and about as wide that cut the input evenly, with from half a
   /// round of patches to three rounds.
   void consider_gathered() {
@@ -142,9 +185,10 @@ class tile_search {
     const auto marches = static_cast<double>(ceil_div(all_[0], tiling::slots));
     const double for_each_sm = counts.tiles * marches / device_.sms;
     const double resident = lesser(greater(for_each_sm, 1), blocks_per_sm(how));
-    return (tuning::gathers ? gathered_time(how, counts, resident)
-                            : congruent_time(how, counts, resident)) /
-           lesser(for_each_sm, 1);
+    const double time = tuning::is_deep   ? deep_time(how, counts, resident)
+                        : tuning::gathers ? gathered_time(how, counts, resident)
+                                          : congruent_time(how, counts, resident);
+    return time / lesser(for_each_sm, 1);
   }
 
   const Problem& p_;

@@ -34,6 +34,22 @@ struct gathering_costs {
   double idle_warps;  // an SM runs as if it had this many more, that wait
 };
 
+/// What a step with deep patches costs an SM, in accesses to shared memory by a warp. The figures
+/// were fitted to stars on an H100.
+struct deep_costs {
+  // More for each load of a patch, and for each store, if the warp has a bank conflict.
+  static constexpr double load_conflict = 0.19;
+  static constexpr double store_conflict = 0.35;
+
+  static constexpr double round = 0.17;     // for each access of a patch, even in an idle warp
+  static constexpr double leftover = 1.2;   // for each access of a column beside the patches
+  static constexpr double word = 2.4;       // that is gathered
+  static constexpr double late_word = 3;    // more, if its load starts after the barrier
+  static constexpr double cut = 5.2;        // a row that is not whole
+  static constexpr double step = 17;        // for each warp
+  static constexpr double idle_warps = 13;  // an SM runs as if it had this many more, that wait
+};
+
 template <class Problem>
 struct stencil_tuning {
   using T = typename Problem::input;
@@ -55,20 +71,26 @@ struct stencil_tuning {
   static constexpr bool gathers_async = is_plain && gathers && size >= 4;
   static constexpr bool gathers_words = is_plain && gathers && size < 4;
 
-  // How many loads into registers a thread has in flight, for each plane of a step.
-  static constexpr int scalar_loads = size <= 8 ? 4 : 1;
-  static constexpr int word_loads = 5;
-
   // 1- and 2-byte outputs pass through shared memory, so that they are stored in vectors. Wider
   // ones gain nothing by that.
   static constexpr bool stages_output = has_contiguous_rows<typename Problem::output_view> &&
                                         sizeof(U) < 4 && sizeof(U) == alignof(U);
 
+  // Narrow outputs of narrow inputs are bound by the loads from shared memory, one for each
+  // element. A deep patch needs the fewest: it keeps a column of planes in registers, and goes down
+  // them.
+  static constexpr bool is_deep = gathers_words && stages_output && radius <= 4;
+
+  // How many loads into registers a thread has in flight, for each plane of a step.
+  static constexpr int scalar_loads = size <= 8 ? 4 : 1;
+  static constexpr int word_loads = !is_deep ? 5 : radius == 2 ? 4 : radius + 1 - size;
+
   // Each warp pays for the start of each step, so narrow elements, which are bound by instructions,
-  // have fewer warps with more registers.
-  static constexpr int threads = size < 4 ? 128 : 256;
+  // have fewer warps with more registers. With deep patches, a warp stores each plane of a step.
+  static constexpr int threads = is_deep ? 64 * radius : size < 4 ? 128 : 256;
   static constexpr int blocks_per_sm = [] {
     if (is_large) return 1;
+    if (is_deep) return radius == 2 ? 6 : 6 - radius;
     if (rank < 3) return size < 4 ? 5 : 4;
     if (size < 4) return radius <= 2 ? 4 : 3;
     return radius <= 2 ? 3 : 2;
@@ -80,9 +102,13 @@ struct stencil_tuning {
 
   // The rows are odd, so that padding can move the next row of patches to any vector of banks.
   // Three bytes across leave a warp some banks to spare, where that misses by less than a vector.
-  // Gathered rows are padded by words, so they need none. More planes would spill.
+  // More planes would spill. A deep patch is narrow, so that a warp seldom has a bank conflict,
+  // and at most one column is left over.
   static constexpr stencil_patch patch = [] {
-    const int cols = stages_output && size < 4 ? (gathers ? 4 / size : 4 - size) : 1;
+    if (is_deep)
+      return stencil_patch{2 * radius, radius == 2 && size == 1 ? 5 : 4,
+                           radius == 2 ? 2 : 2 / size};
+    const int cols = stages_output && size < 4 && !gathers ? 4 - size : 1;
     if (is_large || rank == 1) return stencil_patch{1, 1, cols};
     if (rank == 2) return stencil_patch{1, size < 4 ? 11 : 9, cols};
     if (radius > 4 || (size == 4 && !gathers)) return stencil_patch{1, 5, cols};
@@ -95,8 +121,10 @@ struct stencil_tuning {
   static constexpr index_t most_bytes = 64 << 10;
 
   // A gathered tile has a thread for each column of cells or words, and a table of its planes.
-  static constexpr int most_gathered_cols = threads * (gathers_words ? 4 / size : 1) - 2 * radius;
-  static constexpr int most_depth = gathers ? 128 : 1 << 30;
+  // A few more threads may have the cells of a loose word.
+  static constexpr int most_gathered_cols =
+      (gathers_words ? (threads - 5) * (4 / size) : threads) - 2 * radius;
+  static constexpr int most_depth = is_deep ? 240 : gathers ? 128 : 1 << 30;
   static constexpr gathering_costs gathering =
       size < 4    ? gathering_costs{0.53, 0.0022, 2.6, 0.055, 0.02, 0.67, 9, 51, 9.4}
       : size == 4 ? gathering_costs{0.024, 0.013, 1.8, 0.012, 0.0057, 0.045, 0.5, 1.7, 15}
@@ -123,6 +151,12 @@ struct stencil_tuning {
   // as much as a part of another wave.
   static constexpr int most_waves = 16;
   static constexpr double uneven_waves = 0.3;
+
+  // With deep patches, an SM that has fewer blocks slows down. So about `long_waves` of long
+  // marches are followed by half a wave's worth of short ones, unless those would have under two
+  // steps.
+  static constexpr int long_waves = 3;
+  static constexpr int short_marches = 4;  // in the time of a long one
 };
 
 }  // namespace gridstride::detail
