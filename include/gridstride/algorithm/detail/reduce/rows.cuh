@@ -74,9 +74,11 @@ void reduce_each_row(const char* call, const Reduction& r, const M& m, const Out
   };
 
   if constexpr (is_strided) {
+    constexpr int multiple = tuning::strided::row_multiple;
     const index_t spread = tuning::threads * strided_plan<M>::items / m.cols();
     const auto rows = static_cast<int>(
-        Partials ? lesser(greater(spread / 8 * 8, tuning::strided::least_rows), tuning::threads)
+        Partials ? lesser(greater(spread / multiple * multiple, tuning::strided::least_rows),
+                          tuning::threads)
                  : tuning::threads);
     const strided_plan plan(m, rows, most(tuning::strided::blocks), sizeof(accumulator));
     in_chunks(plan.chunks, [&](const sink& to) {

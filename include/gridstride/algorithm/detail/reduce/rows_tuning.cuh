@@ -52,11 +52,16 @@ struct reduce_rows_tuning {
     static constexpr int items = greater(96 / int{sizeof(T)}, 1);
     static constexpr int loads = 16;
 
+    // Left to itself, the compiler aims at eight blocks that stage their tiles, and spills.
+    static constexpr int staging_blocks_per_sm = 5;
+
     // Each block leaves a partial result for each of its rows, so they are fewer than above.
     static constexpr index_t blocks = 2048;
 
-    // The second pass has little to read, so it spreads that over blocks of as few rows as this.
-    static constexpr int least_rows = 8;
+    // A block's rows are whole sectors of floats. The second pass has little to read, and is bound
+    // by latency, so it spreads that over blocks of as few as `least_rows`.
+    static constexpr int row_multiple = 8;
+    static constexpr int least_rows = 2;
   };
 
   /// Elements or accumulators that are too large for those kernels. A warp takes a chunk of a row.

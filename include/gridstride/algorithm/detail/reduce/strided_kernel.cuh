@@ -6,6 +6,7 @@
 #include <gridstride/algorithm/detail/reduce/fold.cuh>
 #include <gridstride/algorithm/detail/reduce/rows_tuning.cuh>
 #include <gridstride/algorithm/detail/reduce/sink.cuh>
+#include <gridstride/arch/target.cuh>
 #include <gridstride/device/detail/staging.cuh>
 #include <gridstride/device/shared_memory.cuh>
 #include <gridstride/runtime/launch.cuh>
@@ -29,12 +30,14 @@ struct strided_plan {
                [[maybe_unused]] int accumulator_bytes) {
     const index_t most = m.cols() <= items ? threads * (items / m.cols()) : most_rows;
     const index_t even = ceil_div(m.rows(), ceil_div(m.rows(), most));
-    rows = small_divisor(static_cast<int>(lesser(round_up(even, tuning::least_rows), m.rows())));
+    rows = small_divisor(static_cast<int>(
+        lesser(round_up(even, lesser(most_rows, tuning::row_multiple)), m.rows())));
     groups = m.cols() <= items ? 1 : threads / rows;
     row_blocks = ceil_div(m.rows(), rows.value());
     const index_t steps = ceil_div(m.cols(), groups * items);
-    chunk = ceil_div(steps, lesser(steps, greater(most_blocks / row_blocks, 1))) * groups * items;
-    chunks = ceil_div(m.cols(), chunk);
+    chunks = lesser(steps, greater(most_blocks / row_blocks, 1));
+    spare_steps = steps - chunks;
+    least_share = static_cast<unsigned>((index_t{1} << 31) / (chunks * chunks));
 
     if constexpr (may_stage) {
       end = end_of(m);
@@ -46,15 +49,32 @@ struct strided_plan {
     }
   }
 
+  /// The first column of a chunk. Each has a step, and a share of the rest that falls evenly to
+  /// nothing, so the last blocks are short and the SMs finish together.
+  [[nodiscard]] __device__ __forceinline__ index_t start_of(unsigned chunk) const {
+    const auto later = static_cast<unsigned>(chunks) - chunk;
+    const unsigned share = later * later * least_share;  // of this chunk and the later ones
+    return (chunk + (chunk == 0 ? 0 : spare_steps - (spare_steps * share >> 31))) * groups * items;
+  }
+
   small_divisor rows;  // of a block
   int groups;
   index_t row_blocks;
-  index_t chunk;
   index_t chunks;
+  index_t spare_steps;   // beyond one for each chunk
+  unsigned least_share;  // the last chunk's share of those, in units of 2^-31
   row_stager<T> stager;
   const T* end = nullptr;
   std::size_t tile_bytes = 0;  // none if short columns lie too far apart to be worth staging
 };
+
+/// For the launch bound, or 0 to leave it to the compiler.
+template <class Reduction, class M>
+inline constexpr int strided_blocks_per_sm =
+    strided_plan<M>::may_stage && sizeof(typename Reduction::accumulator) <= 4
+        ? arch::resident_blocks(reduce_rows_tuning::threads,
+                                reduce_rows_tuning::strided::staging_blocks_per_sm)
+        : 0;
 
 /// The fold of `element(i)` for `count` values of `i`, which is at least one. They are `step`
 /// apart, and the first is at `position`.
@@ -91,7 +111,7 @@ namespace GRIDSTRIDE_DETAIL_PER_TU {
 /// The rows are not empty. The groups interleave their columns if the reduction commutes. Otherwise
 /// each takes a run, and they combine their results after every step.
 template <class Reduction, class M, class Out>
-__global__ void __launch_bounds__(reduce_rows_tuning::threads)
+__global__ void __launch_bounds__(reduce_rows_tuning::threads, strided_blocks_per_sm<Reduction, M>)
     reduce_strided_rows_kernel(Reduction r, const M m, const row_sink<Reduction, Out> sink,
                                const strided_plan<M> plan) {
   using T = typename M::value_type;
@@ -101,7 +121,8 @@ __global__ void __launch_bounds__(reduce_rows_tuning::threads)
   const unsigned chunk = blockIdx.x / static_cast<unsigned>(plan.row_blocks);
   const index_t first_row = (blockIdx.x - chunk * plan.row_blocks) * plan.rows.value();
   const auto rows = static_cast<int>(lesser(m.rows() - first_row, plan.rows.value()));
-  const index_t last = lesser((chunk + 1) * plan.chunk, m.cols());
+  const index_t first_col = plan.start_of(chunk);
+  const index_t last = lesser(plan.start_of(chunk + 1), m.cols());
   const int group = thread_x() / plan.rows;
   const int start = interleaves ? group : group * items;
   const int step = interleaves ? plan.groups : 1;
@@ -111,7 +132,7 @@ __global__ void __launch_bounds__(reduce_rows_tuning::threads)
   running_total<Reduction> total;
   int row = thread_x() % plan.rows;
   GRIDSTRIDE_UNROLL_BY(1)
-  for (index_t first = chunk * plan.chunk; first < last; first += plan.groups * items) {
+  for (index_t first = first_col; first < last; first += plan.groups * items) {
     const auto cols = static_cast<int>(lesser(last - first, plan.groups * items));
     const int count = !has_row ? 0
                       : cols == plan.groups * items
@@ -155,7 +176,7 @@ __global__ void __launch_bounds__(reduce_rows_tuning::threads)
       sink.put(r, first_row + row, chunk, folded);
     }
     if (!interleaves || first + cols == last) {
-      const index_t used = interleaves ? last - chunk * plan.chunk : ceil_div(cols, items);
+      const index_t used = interleaves ? last - first_col : ceil_div(cols, items);
       const auto all =
           fold_groups(r, total.value(), group, plan.groups,
                       has_row ? static_cast<int>(lesser(used, plan.groups)) : 0, plan.rows.value());
