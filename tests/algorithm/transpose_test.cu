@@ -50,6 +50,11 @@ TEMPLATE_TEST_CASE("transpose takes any type, padding and alignment", "", std::u
   }
 }
 
+TEST_CASE("Narrow elements are transposed in words if the output's rows start on sectors") {
+  check_transpose<std::uint8_t>(test::by_rows{444, 120, 4}, test::by_rows{120, 444, 4});
+  check_transpose<short>(test::by_rows{250, 122, 2}, test::by_rows{122, 250, 6});
+}
+
 TEST_CASE("transpose takes any layouts, batches and tiles") {
   for (const index_t count : {0, 1, 3}) {
     check_transpose<float>(test::by_rows{150, 70, 1, count}, test::by_rows{70, 150, 1, count});

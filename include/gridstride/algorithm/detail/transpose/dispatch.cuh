@@ -15,15 +15,21 @@ namespace gridstride::detail {
 template <class T>
 bool suits_square_tiles(row_major_batch<const T> in, row_major_batch<T> out) {
   using tuning = transpose_tuning<T>;
-  const index_t down = ceil_div(in.rows(), tuning::side);
-  const index_t across = ceil_div(in.cols(), tuning::side);
-  const double cells = static_cast<double>(down * across) * tuning::side * tuning::side;
-  if (static_cast<double>(in.rows() * in.cols()) < tuning::least_fill * cells) return false;
-  if constexpr (sizeof(T) > 4) return starts_on_sectors(out);
-  else if constexpr (sizeof(T) > 2) return true;
-  else
-    return has_whole_words(in) && has_whole_words(out) &&
-           !tuning::follows_input(across, down, in.first().ld());
+  const auto fill = [](index_t size, int tile) {
+    return static_cast<double>(size) / static_cast<double>(round_up(size, tile));
+  };
+  if (fill(in.rows(), tuning::side) * fill(in.cols(), tuning::side) < tuning::least_fill)
+    return false;
+  if constexpr (sizeof(T) > 4) {
+    return starts_on_sectors(out);
+  } else if constexpr (sizeof(T) > 2) {
+    return true;
+  } else {
+    return has_whole_words(in) && has_whole_words(out) && starts_on_sectors(out) &&
+           fill(in.rows(), tuning::squares_down * 4 / sizeof(T)) >= tuning::least_words_fill &&
+           !tuning::follows_input(ceil_div(in.cols(), tuning::side),
+                                  ceil_div(in.rows(), tuning::side), in.first().ld());
+  }
 }
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {

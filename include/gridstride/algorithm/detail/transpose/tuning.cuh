@@ -42,6 +42,7 @@ struct transpose_tuning {
   // squares. It is longer along the output's rows, since short writes cost more than short reads.
   static constexpr int squares_down = 64;
   static constexpr int squares_across = 32;
+  static constexpr double least_words_fill = 0.7;  // of that longer side
 };
 
 template <class T>
