@@ -106,6 +106,13 @@ TEST_CASE("grouped_gemm takes a long group, no groups and an empty K") {
   check({.m = 5, .n = 3, .k = 0, .beta = 1}, {0, 2, 5});
 }
 
+TEST_CASE("grouped_gemm shares a group's rows among the blocks of a cluster", "[many]") {
+  const std::string kernels = check_groups<__nv_bfloat16, __nv_bfloat16, test::by_cols>(
+      {.m = 150, .n = 296, .k = 72, .unit = 8, .configs = gs::emulated ? 3 : 1000},
+      {1, 8, 8, 145, 149});
+  if (kernels.find("wgmma") != std::string::npos) test::check_mentions(kernels, {"_multicast1x"});
+}
+
 TEST_CASE("grouped_gemm clamps wrong offsets, and writes nothing outside c") {
   check_groups<__nv_bfloat16, __nv_bfloat16, test::by_cols>(
       {.m = 40, .n = 24, .k = 16, .beta = 1, .unit = 8, .configs = 1},

@@ -11,7 +11,7 @@ namespace gridstride::detail {
 /// Jobs are numbered group by group, and a job's `batch` is its group. Each thread walks the
 /// offsets for itself, once to count the jobs and once as it takes them. An offset is clamped
 /// between the one before and the last row, so whatever they hold, the groups are apart and inside
-/// the matrix.
+/// the matrix. The blocks of a multicast cluster lie side by side, so they have the same rows.
 template <class Offsets>
 class grouped_scheduler {
  public:
@@ -22,7 +22,7 @@ class grouped_scheduler {
   class assignment : public job_range<int> {
    public:
     __device__ __forceinline__ explicit assignment(const grouped_scheduler& all)
-        : job_range<int>{static_cast<int>(blockIdx.x), static_cast<int>(gridDim.x), 0},
+        : job_range<int>{all.place().quotient, all.workers_, 0},
           all_(all),
           end_row_(all.row_at(0, 0)) {
       int row = end_row_;
@@ -44,7 +44,7 @@ class grouped_scheduler {
       const auto [above, in_band] = all_.per_band_.divide(i - first_job_);
       const int height = lesser(all_.tiles_down(end_row_ - row_) - above * band, band);
       const int row = row_ + (above * band + in_band % height) * all_.tile_m_.value();
-      const int col = in_band / height * all_.tile_n_;
+      const int col = (in_band / height * all_.multicast() + all_.rank_n()) * all_.tile_n_;
       return {{group_, row, col, lesser(end_row_ - row, all_.tile_m_.value()),
                lesser(all_.n_ - col, all_.tile_n_)},
               0,
@@ -68,19 +68,21 @@ class grouped_scheduler {
         n_(static_cast<int>(p.n())),
         tile_m_(choice.config.tile_m),
         tile_n_(choice.config.tile_n),
-        across_(ceil_div(n_, tile_n_)),
+        multicast_(choice.config.multicast_n),
+        across_(ceil_div(n_, tile_n_ * multicast())),
         per_band_(band * across_),
         k_tiles_(static_cast<int>(ceil_div(p.k(), choice.config.tile_k))),
-        blocks_(
-            lesser(most_group_tiles(p.m(), p.batches(), tile_m_.value()) * across_, most_blocks)) {}
+        workers_(
+            static_cast<int>(lesser(most_group_tiles(p.m(), p.batches(), tile_m_.value()) * across_,
+                                    most_blocks / multicast()))) {}
 
-  [[nodiscard]] index_t blocks() const { return blocks_; }
+  [[nodiscard]] index_t blocks() const { return index_t{workers_} * multicast(); }
 
   __host__ __device__ static constexpr int multicast_m() { return 1; }
-  __host__ __device__ static constexpr int multicast_n() { return 1; }
-  __host__ __device__ static constexpr int multicast() { return 1; }
+  [[nodiscard]] __host__ __device__ int multicast_n() const { return multicast(); }
+  [[nodiscard]] __host__ __device__ int multicast() const { return multicast_.value(); }
   __device__ static constexpr int rank_m() { return 0; }
-  __device__ static constexpr int rank_n() { return 0; }
+  [[nodiscard]] __device__ int rank_n() const { return place().remainder; }
 
   /// The kernel before may have written the offsets.
   [[nodiscard]] __device__ __forceinline__ assignment my_jobs() const {
@@ -96,6 +98,11 @@ class grouped_scheduler {
 
  private:
   static constexpr int band = 16;
+
+  /// This block's worker, and its rank there.
+  [[nodiscard]] __device__ quotient_remainder<int> place() const {
+    return multicast_.divide(static_cast<int>(blockIdx.x));
+  }
 
   [[nodiscard]] __device__ __forceinline__ int row_at(int group, int least) const {
     const typename Offsets::value_type offset = offsets_[group];
@@ -115,10 +122,11 @@ class grouped_scheduler {
   int n_;
   fast_divisor<int> tile_m_;
   int tile_n_;
-  int across_;
+  fast_divisor<int> multicast_;
+  int across_;  // in workers
   fast_divisor<int> per_band_;
   int k_tiles_;
-  index_t blocks_;
+  int workers_;
 };
 
 /// Makes a problem's batches groups of the rows of one A and one C.

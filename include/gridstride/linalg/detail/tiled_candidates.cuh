@@ -69,12 +69,12 @@ inline void count_loads(const gemm_request& r, const tiled_kernel& kernel,
 /// Counts the blocks of a multicast cluster that lie past the edge, too. Of groups it takes the
 /// expected number, in which each group's last tile is half empty.
 inline index_t count_tiles(const gemm_request& r, const gemm_config& config) {
+  const index_t across = round_up(ceil_div(r.n, config.tile_n), config.multicast_n);
   if (r.is_grouped) {
     const index_t groups = lesser(r.batches, r.m);
-    return greater(r.m / config.tile_m + groups / 2, groups) * ceil_div(r.n, config.tile_n);
+    return greater(r.m / config.tile_m + groups / 2, groups) * across;
   }
-  return r.batches * round_up(ceil_div(r.m, config.tile_m), config.multicast_m) *
-         round_up(ceil_div(r.n, config.tile_n), config.multicast_n);
+  return r.batches * round_up(ceil_div(r.m, config.tile_m), config.multicast_m) * across;
 }
 
 /// Lists `config`, if the device can run it.

@@ -31,7 +31,11 @@ struct promotion {
 
     __device__ void during_k_tile(int /*next_k_tile*/) {}
 
-    template <int Cols>
+    /// Whether B's scales, if it has any, take the fast path. A main loop may test this once and
+    /// pass it as `IsUsual`, which takes the branch out of `after_k_tile`.
+    __device__ static constexpr bool is_usual() { return true; }
+
+    template <int Cols, bool IsUsual = false>
     __device__ __forceinline__ void after_k_tile() {
       promote<Cols>([&](int i) { return add(total[i], set[0][i]); });
     }
@@ -135,14 +139,18 @@ struct block_scaled_accumulation : promotion {
       load(next_k_tile);
     }
 
-    template <int Cols>
+    [[nodiscard]] __device__ bool is_usual() const {
+      return policy_->cols.block.value() % strip == 0;
+    }
+
+    template <int Cols, bool IsUsual = false>
     __device__ __forceinline__ void after_k_tile() {
       const operand_scales& b = policy_->cols;
       const auto scaled_by = [&](int i, float of_col) {
         const float scale = multiply(scales_[i / Set::per_group * 2 + i / 2 % 2], of_col);
         return multiply_add(scale, this->set[0][i], this->total[i]);
       };
-      if (b.block.value() % strip == 0) {
+      if (IsUsual || is_usual()) {
         this->template promote<Cols>(
             [&](int i) { return scaled_by(i, scales_[lane_rows + Set::col(i) / strip]); });
       } else {
@@ -160,8 +168,8 @@ struct block_scaled_accumulation : promotion {
       loaded_k_tile_ = k_tile;
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < loads; ++i) {
-        if (sources_[i].data != nullptr)
-          loaded_[i] = sources_[i].data[sources_[i].k_offset(k_tile)];
+        const int offset = arch::computed_once(sources_[i].k_offset(k_tile));  // or it would branch
+        if (sources_[i].data != nullptr) loaded_[i] = sources_[i].data[offset];
       }
     }
 

@@ -215,8 +215,8 @@ class sm90_block {
       state.begin(p_.accumulation, job.tile.from(warp_row, 0), lane, job.first_k_tile);
       for_each_group<policy::sets>(
           state, [](std::uint32_t* d) { arch::define_operands<Shape::max_n / 2>(d); });
-      main_loop_for(typename Shape::main_loops{}, swapped ? job.tile.rows : job.tile.cols, job,
-                    operand, lane, at, state, pass_turn);
+      main_loop_for(typename Shape::main_loops{}, swapped ? job.tile.rows : job.tile.cols, state,
+                    job, operand, lane, at, pass_turn);
 
       const output_window<int> mine =
           swapped ? job.tile.from(0, warp_row) : job.tile.from(warp_row, 0);
@@ -282,20 +282,21 @@ class sm90_block {
   /// Runs the narrowest main loop that covers `width`.
   template <int N, int... Wider, class... Args>
   __device__ __forceinline__ void main_loop_for(widths<N, Wider...> /*loops*/, int width,
-                                                Args&&... args) const {
+                                                state_type& state, Args&&... args) const {
     if constexpr (sizeof...(Wider) > 0) {
-      if (width > N) return main_loop_for(widths<Wider...>{}, width, args...);
+      if (width > N) return main_loop_for(widths<Wider...>{}, width, state, args...);
     }
-    if constexpr (policy::restarted_sets == policy::sets) promoting_loop<N>(args...);
-    else main_loop<N>(args...);
+    if constexpr (policy::restarted_sets < policy::sets) main_loop<N>(state, args...);
+    else if (state.is_usual()) promoting_loop<N, true>(state, args...);
+    else promoting_loop<N, false>(state, args...);
   }
 
   /// A K tile's products run while the next one's are issued, so each stage is released one late.
   /// That cannot be if every K tile needs the same registers; then the other consumer fills the
   /// gap.
   template <int N, class AllIssued>
-  __device__ __forceinline__ void main_loop(const gemm_job<int>& job, left_operand a, int lane,
-                                            pipeline_state& at, state_type& state,
+  __device__ __forceinline__ void main_loop(state_type& state, const gemm_job<int>& job,
+                                            left_operand a, int lane, pipeline_state& at,
                                             const AllIssued& all_issued) const {
     constexpr bool overlaps = policy::restarted_sets == 0 && !left_operand::in_registers;
     const std::uint64_t b = descriptor_of<right>(stages() + (swapped ? 0 : params_.a_bytes));
@@ -310,7 +311,7 @@ class sm90_block {
       arch::wgmma_fence();
       GRIDSTRIDE_UNROLL
       for (int set = 0; set < policy::sets; ++set)
-        issue<N>(set, a, arch::advanced(b, offset), k > 0, state);
+        issue<N>(set, a, arch::advanced(b, offset), k > 0, state, [] {});
       state.during_k_tile(job.first_k_tile + lesser(k + 1, job.k_tiles - 1));
 
       if constexpr (policy::restarted_sets > 0) {
@@ -330,11 +331,14 @@ class sm90_block {
 
   /// For products that must all finish before they are promoted. The other consumer's run
   /// meanwhile, so whatever else can be done while this one's run is done then.
-  template <int N, class AllIssued>
-  __device__ __forceinline__ void promoting_loop(const gemm_job<int>& job, left_operand a, int lane,
-                                                 pipeline_state& at, state_type& state,
+  template <int N, bool IsUsual, class AllIssued>
+  __device__ __forceinline__ void promoting_loop(state_type& state, const gemm_job<int>& job,
+                                                 left_operand a, int lane, pipeline_state& at,
                                                  const AllIssued& all_issued) const {
     const std::uint64_t first_b = descriptor_of<right>(stages() + (swapped ? 0 : params_.a_bytes));
+
+    // A narrow wgmma is too short to hide `during_k_tile`, which then runs after the first of them.
+    constexpr bool is_short = N <= 128;
     const auto release = releaser(lane);
     std::uint64_t b = 0;
     const auto await_stage = [&] {
@@ -347,25 +351,28 @@ class sm90_block {
     GRIDSTRIDE_UNROLL_BY(1)
     for (int k = job.first_k_tile; k <= last; ++k) {
       arch::wgmma_fence();
-      issue<N>(0, a, b, false, state);
+      issue<N>(0, a, b, false, state, [&] {
+        if constexpr (is_short) state.during_k_tile(lesser(k + 1, last));
+      });
       const int stage = at.stage;
       at.advance(params_.stages);
       if (k < last) await_stage();
-      state.during_k_tile(lesser(k + 1, last));
+      if constexpr (!is_short) state.during_k_tile(lesser(k + 1, last));
 
       arch::wgmma_wait<0>();
       for_each_group<1>(state, [](std::uint32_t* d) { arch::fence_operands<N / 2>(d); });
       release(stage);
-      state.template after_k_tile<N>();
+      state.template after_k_tile<N, IsUsual>();
     }
     all_issued();
   }
 
   /// Starts the products of a K tile that go to `set`, as one group. The first of all overwrites
-  /// it.
-  template <int N>
+  /// it. `meanwhile()` runs after the first wgmma is issued, while the next has to wait for it.
+  template <int N, class Meanwhile>
   __device__ __forceinline__ static void issue(int set, const left_operand& a, std::uint64_t b,
-                                               bool continues, state_type& state) {
+                                               bool continues, state_type& state,
+                                               const Meanwhile& meanwhile) {
     bool accumulate = continues && set >= policy::restarted_sets;
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < k_slices * k_slices; ++i) {
@@ -377,6 +384,7 @@ class sm90_block {
             arch::advanced(b, i % k_slices * right::slice_stride), accumulate);
       }
       accumulate = true;
+      if (i == 0) meanwhile();
     }
     arch::wgmma_commit();
   }
