@@ -1,14 +1,14 @@
 // Runs the threads of one block in turn, and decides when each may go on.
 #pragma once
 
-#include <gridstride/emulator/detail/block_barrier.hpp>
+#include <gridstride/emulator/detail/block_barriers.hpp>
 #include <gridstride/emulator/detail/block_model.hpp>
 #include <gridstride/emulator/detail/cluster.hpp>
-#include <gridstride/emulator/detail/gpu_thread.hpp>
+#include <gridstride/emulator/detail/launch_view.hpp>
 #include <gridstride/emulator/detail/program_state.hpp>
 #include <gridstride/emulator/detail/races.hpp>
 #include <gridstride/emulator/detail/shared_window.hpp>
-#include <gridstride/emulator/schedule.hpp>
+#include <gridstride/emulator/detail/warp_operations.hpp>
 
 #include <array>
 #include <cstdint>
@@ -17,53 +17,14 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace gridstride::detail::emulator {
-
-/// A kernel bound to its arguments.
-struct kernel_call {
-  void (*invoke)(const void* closure);
-  const void* closure;
-};
-
-/// Why a launch ended early.
-struct fault {
-  explicit operator bool() const { return code != cudaSuccess; }
-
-  cudaError_t code = cudaSuccess;
-  std::string reason;
-};
 
 /// Thrown to leave a kernel from any depth.
 struct thread_exit {};
 
-/// A launch, as one of its blocks sees it.
-class launch_view {
- public:
-  enum class progress { none, some_finished, launch_failed };
-
-  /// Returns when it is the calling block's turn again.
-  virtual progress let_others_run(bool is_spinning) = 0;
-  /// The same for a block whose threads all wait: it returns when another block has woken one, or
-  /// at once if none can.
-  virtual progress await_others() = 0;
-
-  kernel_call call{};
-  barrier_rule barriers{};
-  void* workspace = nullptr;  // of a cooperative launch
-  multi_block_barrier grid_barrier;
-  schedule_cursor choice;
-  sync_point started;
-
- protected:
-  ~launch_view() = default;
-};
-
 /// Its fibers are kept from one launch to the next.
 class block {
-  using status = gpu_thread::status;
-
  public:
   explicit block(std::size_t slot) : races_(slot) {}
 
@@ -85,8 +46,13 @@ class block {
     index_ = blockIdx;
     shared_.begin_block(dynamic_shared, shared_bytes);
     if (has_peers()) shared_.publish();
-    start_threads();
-    races_.begin_block(size_, launch.started, [&](int rank) { return name_of(thread(rank)); });
+    threads_.start();
+    barriers_.start(launch.barriers);
+    warps_.start();
+    idle_polls_ = 0;
+    has_used_atomics_ = has_fenced_ = false;
+    races_.begin_block(threads_.size(), launch.started,
+                       [&](int rank) { return name_of(threads_[rank]); });
     if (is_checked()) {
       observer::begin_block(this, {blockIdx.x, blockIdx.y, blockIdx.z}, dynamic_shared,
                             shared_bytes);
@@ -100,10 +66,10 @@ class block {
       if (is_checked() && peer != this && !fault_) observer::add_to_cluster(peer);
     }
     running_block = this;
-    while (!fault_ && (!ready_.empty() || wake_yielded() || await_other_blocks())) {
+    while (!fault_ && (threads_.any_ready() || wake_yielded() || await_other_blocks())) {
       choose_thread();
       races_.run_as(self_->rank,
-                    [stack = &self_->stack, &waiting = scheduler_] { stack->resume(waiting); });
+                    [stack = self_->stack, &waiting = scheduler_] { stack->resume(waiting); });
       if (std::exchange(yields_, false)) yield_to_other_blocks();
     }
     running_block = nullptr;
@@ -111,8 +77,10 @@ class block {
     if (is_checked()) observer::end_block();
 
     if (!fault_ && !has_exited()) fault_ = {cudaErrorLaunchFailure, describe_deadlock()};
-    if (fault_) abandon_threads();
-    if (barriers_used_ > 1) reset_barriers();  // a thread may exit after `bar.arrive`
+    if (fault_) {
+      threads_.abandon();
+      races_.forget_threads();
+    }
     return std::exchange(fault_, {});
   }
 
@@ -127,16 +95,16 @@ class block {
     return found;
   }
 
-  [[nodiscard]] bool has_exited() const { return exited_ == size_; }
+  [[nodiscard]] bool has_exited() const { return threads_.live_count() == 0; }
   /// Whether it can go on only if another block wakes one of its threads.
-  [[nodiscard]] bool is_stalled() const { return awaits_others_ && ready_.empty(); }
+  [[nodiscard]] bool is_stalled() const { return awaits_others_ && !threads_.any_ready(); }
   [[nodiscard]] std::string name() const { return "block " + to_string(index_); }
 
   std::string describe_deadlock() {
     std::string text = name() +
                        ": deadlock at a barrier or warp operation that not all of its threads "
                        "reach" +
-                       describe_threads();
+                       threads_.describe();
     for (const std::unique_ptr<block_model>& one : models_) {
       if (one != nullptr) text += one->describe_waits();
     }
@@ -167,7 +135,7 @@ class block {
   /// As on a GPU, it does not wait for threads or blocks that have exited.
   void cluster_barrier(site where) {
     const unobserved inside;
-    synchronize_blocks(cluster_->barrier, "cluster_sync", where, {cluster_barrier_index, 0});
+    synchronize_blocks(cluster_->barrier, "cluster_sync", where, block_barriers::of_cluster);
   }
 
   void grid_barrier(site where) {
@@ -181,7 +149,7 @@ class block {
     const unobserved inside;
     // A warp arrives as one, so no lane gets a whole phase ahead of the others.
     synchronize_lanes("bar.arrive", ~0U, 0, where);
-    count_arrival(id, where);
+    barriers_.arrive(*self_, where, id);
   }
 
   const lane_values& warp_gather(const char* operation, unsigned mask, std::uint64_t value,
@@ -193,18 +161,17 @@ class block {
   }
 
   void warp_barrier(unsigned mask, site where) {
-    require_lane(syncwarp, mask);
+    require_lane(warp_operations::syncwarp, mask);
     const unobserved inside;
-    sync_point& point = warp_barrier_of(self_->warp(), mask).now();
+    sync_point& point = warps_.order_of(*self_, mask).now();
     point.arrive();
-    synchronize_lanes(syncwarp, mask, 0, where);
+    synchronize_lanes(warp_operations::syncwarp, mask, 0, where);
     point.leave();
   }
 
   unsigned active_mask(site where) {
     const unobserved inside;
-    wait_at(status::at_active_mask, "__activemask", where);
-    awaits_active_mask_ = true;
+    warps_.arrive_at_active_mask(*self_, where);
     suspend();
     return self_->mask;
   }
@@ -256,76 +223,71 @@ class block {
 
   /// Returns when some thread has passed the caller to `wake`.
   void wait(const char* operation, site where) {
-    wait_at(status::at_barrier, operation, where);
+    self_->wait_at(gpu_thread::status::at_barrier, operation, where);
     suspend();
   }
 
-  void wake(gpu_thread& waiter) {
-    waiter.state = status::running;
-    ready_.insert(waiter.warp(), waiter.lane_bit());
-  }
+  void wake(gpu_thread& waiter) { threads_.wake(waiter); }
 
   /// Returns when no other thread of the block can run.
   void yield() {
-    yielded_.insert(self_->warp(), self_->lane_bit());
+    threads_.note_yielded(*self_);
     suspend();
   }
 
  private:
-  struct warp {
-    lane_values values;
-    lane_values results;  // of the last operation of all its live lanes
-    unsigned waiting;
-  };
-
-  static constexpr const char* syncwarp = "__syncwarp";
-  static constexpr int barrier_count = 16;
-  static constexpr int cluster_barrier_index = barrier_count;  // a block's part of that barrier
   static constexpr int max_idle_polls = 1 << 23;
   static constexpr int polls_per_turn = 1 << 10;
 
+  /// What each fiber runs.
   static void thread_main() {
     block& owner = current();
-    gpu_thread& me = *owner.self_;
-    me.stack.entered();
+    fiber& mine = *owner.self_->stack;
+    mine.entered();
     for (;;) {
-      try {
-        const kernel_call call = owner.launch_->call;
-        {
-          const observed kernel_code;
-          call.invoke(call.closure);
-        }
-        owner.leave_kernel();
-      } catch (const thread_exit&) {  // NOLINT(bugprone-empty-catch)
-      } catch (const std::exception& thrown) {
-        owner.record_fault(thrown.what(), cudaErrorLaunchFailure);
-      } catch (...) {
-        owner.record_fault("threw an exception", cudaErrorLaunchFailure);
-      }
-      owner.retire(me);
-      owner.suspend();
+      owner.run_thread();
+      owner.retire();
+      owner.leave(mine);
     }
   }
 
-  void choose_thread() {
-    self_ = &thread(ready_.take(launch_->choice));
-    threadIdx = self_->index;
-    if (is_checked()) observer::switch_to(self_->rank, self_->stack.lowest(), self_->stack.bytes());
+  void run_thread() try {
+    const kernel_call call = launch_->call;
+    {
+      const observed kernel_code;
+      call.invoke(call.closure);
+    }
+    leave_kernel();
+  } catch (const thread_exit&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const std::exception& thrown) {
+    record_fault(thrown.what(), cudaErrorLaunchFailure);
+  } catch (...) {
+    record_fault("threw an exception", cudaErrorLaunchFailure);
   }
 
-  /// Returns when the calling thread is next chosen. If it can, it switches straight to the next
-  /// thread. That one has mostly stopped in the same calls, so the CPU predicts all its returns.
-  void suspend() {
-    fiber& mine = self_->stack;
-    if (fault_ || yields_ || ready_.empty() || has_asan() || has_tsan()) return mine.suspend();
+  void choose_thread() {
+    self_ = &threads_.take(launch_->choice);
+    threadIdx = self_->index;
+    if (is_checked())
+      observer::switch_to(self_->rank, self_->stack->lowest(), self_->stack->bytes());
+  }
+
+  /// Returns when the calling thread is next chosen.
+  void suspend() { leave(*self_->stack); }
+
+  /// Returns when a thread is next chosen to run on `mine`. If it can, it switches straight to the
+  /// next thread. That one has mostly stopped in the same calls, so the CPU predicts its returns.
+  void leave(fiber& mine) {
+    if (fault_ || yields_ || !threads_.any_ready() || has_asan() || has_tsan())
+      return mine.suspend();
     choose_thread();
-    if (&self_->stack != &mine) mine.pass_to(self_->stack);
+    if (self_->stack != &mine) mine.pass_to(*self_->stack);
   }
 
   /// The last thread to leave ends the block, after all that the others did.
   void leave_kernel() {
     if (has_peers()) exits_.arrive();
-    if (exited_ + 1 < size_) return;
+    if (threads_.live_count() > 1) return;
     if (has_peers()) exits_.leave();
     if (has_peers() && is_checked()) observer::block_synchronized();
     for (const std::unique_ptr<block_model>& one : models_) {
@@ -337,17 +299,11 @@ class block {
 
   [[nodiscard]] bool has_peers() const { return cluster_->blocks.size() > 1; }
 
-  /// The threads that were waiting only for this one may go on.
-  void retire(gpu_thread& me) {
-    me.state = status::exited;
-    ++exited_;
+  void retire() {
+    threads_.retire(*self_);
     idle_polls_ = 0;
-    live_.erase(me.warp(), me.lane_bit());
-    for_each_lane(me.warp(), warp_of(me).waiting, [&](const gpu_thread& waiter) {
-      if (waiter.state == status::at_warp_operation) release_if_complete(waiter);
-    });
-    for (unsigned rest = barriers_used_; rest != 0; rest &= rest - 1)
-      release_if_complete(barriers_[static_cast<std::size_t>(__builtin_ctz(rest))]);
+    warps_.note_exit(*self_);
+    barriers_.note_exit();
   }
 
   void record_fault(std::string&& reason, cudaError_t code) {
@@ -367,78 +323,15 @@ class block {
     const launch_view::progress progress = launch_->await_others();
     awaits_others_ = false;
     if (progress == launch_view::progress::launch_failed) fault_ = {cudaErrorLaunchFailure, ""};
-    return !fault_ && !ready_.empty();
-  }
-
-  gpu_thread& thread(int rank) { return *threads_[static_cast<std::size_t>(rank)]; }
-
-  void start_threads() {
-    size_ = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
-    for (auto rank = static_cast<int>(threads_.size()); rank < size_; ++rank)
-      threads_.emplace_back(std::make_unique<gpu_thread>(rank))->stack.restart(thread_main);
-    exited_ = idle_polls_ = 0;
-    barriers_used_ = 0;
-    ready_ = yielded_ = {};
-    has_used_atomics_ = has_fenced_ = false;
-    for (warp& lanes : warps_) lanes.waiting = 0;
-    int rank = 0;
-    for (unsigned z = 0; z < blockDim.z; ++z) {
-      for (unsigned y = 0; y < blockDim.y; ++y) {
-        for (unsigned x = 0; x < blockDim.x; ++x) {
-          gpu_thread& next = thread(rank++);
-          next.index = {x, y, z};
-          next.copies.clear();
-          next.copy_groups = 0;
-          next.last_poll = {};
-          next.is_in_kernel = false;
-          next.loop_turns = 0;
-          wake(next);
-        }
-      }
-    }
-    live_ = ready_;
-  }
-
-  void reset_barriers() {
-    for (block_barrier& one : barriers_) one.reset();
-  }
-
-  void abandon_threads() {
-    reset_barriers();
-    for (const std::unique_ptr<gpu_thread>& one : threads_) one->stack.restart(thread_main);
-    races_.forget_threads();
-  }
-
-  void wait_at(status state, const char* operation, site where) {
-    self_->state = state;
-    self_->operation = operation;
-    self_->where = where;
+    return !fault_ && threads_.any_ready();
   }
 
   /// Once no other thread can run, wakes the threads that are polling or in `__activemask`.
   bool wake_yielded() {
     if (has_exited()) return false;
-    ready_ = std::exchange(yielded_, {});
-    if (!std::exchange(awaits_active_mask_, false)) return !ready_.empty();
-    for (int rank = 0; rank < size_; ++rank) {
-      const gpu_thread& first = thread(rank);
-      if (first.state != status::at_active_mask) continue;
-      unsigned together = 0;
-      for_each_lane(first.warp(), live_.lanes(first.warp()), [&](const gpu_thread& other) {
-        if (other.state == first.state && other.where == first.where) together |= other.lane_bit();
-      });
-      for_each_lane(first.warp(), together, [&](gpu_thread& other) {
-        other.mask = together;
-        wake(other);
-      });
-    }
-    return !ready_.empty();
-  }
-
-  template <class F>
-  void for_each_lane(int warp_index, unsigned lanes, F visit) {
-    for (; lanes != 0; lanes &= lanes - 1)
-      visit(thread(warp_index * warpSize + __builtin_ctz(lanes)));
+    threads_.wake_yielded();
+    warps_.release_active_masks();
+    return threads_.any_ready();
   }
 
   void require_lane(const char* operation, unsigned mask) {
@@ -448,63 +341,26 @@ class block {
   }
 
   void require_barrier(barrier_id id) {
-    if (id.index < 0 || id.index >= barrier_count || id.threads % warpSize != 0)
+    if (id.index < 0 || id.index >= block_barriers::count || id.threads % warpSize != 0)
       fail("a block has barriers 0 to 15, and each counts a multiple of 32 threads");
   }
 
-  block_barrier& barrier_at(barrier_id id) { return barriers_[static_cast<std::size_t>(id.index)]; }
-
-  [[nodiscard]] bool is_strict(const block_barrier& place) const {
-    return launch_->barriers == barrier_rule::strict && &place != &barriers_[cluster_barrier_index];
-  }
-
   int synchronize_threads(const char* operation, bool predicate, site where, barrier_id id) {
-    block_barrier& place = barrier_at(id);
-    sync_point& point = place.order.now();
-    wait_at(status::at_barrier, operation, where);
-    place.waiting.insert(self_->warp(), self_->lane_bit());
-    place.votes += predicate ? 1 : 0;
-    count_arrival(id, where);
+    sync_point& point = barriers_.arrive_and_wait(*self_, operation, predicate, where, id);
     suspend();
     point.leave();
     return self_->votes;
-  }
-
-  void count_arrival(barrier_id id, site where) {
-    block_barrier& place = barrier_at(id);
-    place.order.now().arrive();
-    if (place.arrivals == 0) place.first_site = where;
-    if (is_strict(place) && id.threads == 0 && !(where == place.first_site)) return;
-    barriers_used_ |= 1U << id.index;
-    place.expected = id.threads;
-    place.arrived.insert(self_->warp(), self_->lane_bit());
-    ++place.arrivals;
-    release_if_complete(place);
-  }
-
-  void release_if_complete(block_barrier& place) {
-    if (!place.is_complete(live_, is_strict(place) ? size_ : size_ - exited_)) return;
-    if (is_checked()) tell_checker(place);
-    place.waiting.for_each_warp([&](int index, unsigned lanes) {
-      for_each_lane(index, lanes, [&](gpu_thread& waiter) {
-        waiter.votes = place.votes;
-        waiter.state = status::running;
-      });
-      ready_.insert(index, lanes);
-    });
-    place.reset();
-    place.order.next_phase();
   }
 
   /// The block's first thread meets those of the others, between two of its own barriers `id`.
   void synchronize_blocks(multi_block_barrier& place, const char* operation, site where,
                           barrier_id id) {
     synchronize_threads(operation, false, where, id);
-    if (self_->rank == live_.first()) {
+    if (self_->rank == threads_.live().first()) {
       handover& point = place.order[place.phase % 2];
       point.arrive();
       place.waiting.push_back({this, self_});
-      wait_at(status::at_barrier, operation, where);
+      self_->wait_at(gpu_thread::status::at_barrier, operation, where);
       release_if_complete(place);
       suspend();
       point.leave();
@@ -519,78 +375,14 @@ class block {
     ++place.phase;
   }
 
-  static void tell_checker(const block_barrier& full) {
-    if (full.expected == 0) observer::block_synchronized();
-    else observer::threads_synchronized(full.arrived.lanes_by_warp(), full.waiting.lanes_by_warp());
-  }
-
-  warp& warp_of(const gpu_thread& member) {
-    return warps_[static_cast<std::size_t>(member.warp())];
-  }
-
-  phased_barrier& warp_barrier_of(int warp_index, unsigned mask) {
-    return thread(warp_index * warpSize + __builtin_ctz(mask)).warp_barrier;
-  }
-
   void synchronize_lanes(const char* operation, unsigned mask, std::uint64_t value, site where) {
-    wait_at(status::at_warp_operation, operation, where);
-    self_->mask = mask;
-    warp& lanes = warp_of(*self_);
-    lanes.values.of_lane[self_->rank % warpSize] = value;
-    lanes.waiting |= self_->lane_bit();
-    release_if_complete(*self_);
+    warps_.arrive(*self_, operation, mask, value, where);
     suspend();
   }
 
-  /// Completes the warp operation of `waiter` if all its live partners have made the same call.
-  void release_if_complete(const gpu_thread& waiter) {
-    const int index = waiter.warp();
-    warp& lanes = warp_of(waiter);
-    const unsigned live = live_.lanes(index);
-    const unsigned mask = waiter.mask & live;
-    if ((lanes.waiting & mask) != mask) return;
-    bool complete = true;
-    for_each_lane(index, mask, [&](const gpu_thread& partner) {
-      complete = complete && (partner.mask & live) == mask &&
-                 same_text(partner.operation, waiter.operation);
-    });
-    if (!complete) return;
-    lanes.waiting &= ~mask;
-    lanes.values.lanes = mask;
-    if (waiter.operation == syncwarp) {
-      warp_barrier_of(index, waiter.mask).next_phase();
-      if (is_checked()) observer::lanes_synchronized(index, waiter.mask);
-    }
-    // No lane can finish another operation of the whole warp before all have used these results.
-    if (mask == live) lanes.results = lanes.values;
-    for_each_lane(index, mask, [&](gpu_thread& partner) {
-      partner.received = mask == live ? &lanes.results : &(partner.own_copy = lanes.values);
-      partner.state = status::running;
-    });
-    ready_.insert(index, mask);
-  }
-
-  // One line for each run of consecutive threads that are doing the same thing.
-  std::string describe_threads() {
-    constexpr int max_lines = 12;
-    std::string text;
-    for (int first = 0, lines = 0; first < size_; ++lines) {
-      if (lines == max_lines) return text + "\n  ...";
-      const std::string activity = thread(first).activity();
-      int last = first;
-      while (last + 1 < size_ && thread(last + 1).activity() == activity) ++last;
-      text += last == first ? "\n  thread " : "\n  threads " + std::to_string(first) + "-";
-      text += std::to_string(last) + ": " + activity;
-      first = last + 1;
-    }
-    return text;
-  }
-
-  std::vector<std::unique_ptr<gpu_thread>> threads_;
-  std::array<warp, max_block_threads / warpSize> warps_{};
-  thread_set live_;
-  thread_set ready_;
-  thread_set yielded_;
+  block_threads threads_{thread_main};
+  block_barriers barriers_{threads_};
+  warp_operations warps_{threads_};
   race_watch races_;
   context scheduler_;
   gpu_thread* self_ = nullptr;
@@ -603,16 +395,11 @@ class block {
       models_;
   sync_point exits_;
   fault fault_;
-  int size_ = 0;
-  int exited_ = 0;
-  std::array<block_barrier, barrier_count + 1> barriers_{};
-  unsigned barriers_used_ = 0;
   int idle_polls_ = 0;
   bool has_used_atomics_ = false;
   bool has_fenced_ = false;
   bool yields_ = false;
   bool awaits_others_ = false;
-  bool awaits_active_mask_ = false;  // false only if no thread does
 };
 
 }  // namespace gridstride::detail::emulator

@@ -13,9 +13,9 @@ namespace gridstride::detail::emulator {
 
 class fiber {
  public:
-  /// `rank` staggers the tops of the stacks, which would otherwise all share one cache set.
-  explicit fiber(int rank)
-      : stack_bytes_(usable_bytes - static_cast<std::size_t>(rank % 64) * 320) {
+  /// `index` staggers the tops of the stacks, which would otherwise all share one cache set.
+  explicit fiber(int index)
+      : stack_bytes_(usable_bytes - static_cast<std::size_t>(index % 64) * 320) {
     void* mapping = mmap(nullptr, guard_bytes + usable_bytes, PROT_NONE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED) throw std::bad_alloc();

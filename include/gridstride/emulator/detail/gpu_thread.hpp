@@ -45,10 +45,27 @@ class phased_barrier {
 struct gpu_thread {
   enum class status { running, at_barrier, at_warp_operation, at_active_mask, exited };
 
-  explicit gpu_thread(int linear_rank) : stack(linear_rank), rank(linear_rank) {}
+  explicit gpu_thread(int linear_rank) : rank(linear_rank) {}
 
-  [[nodiscard]] int warp() const { return rank / warpSize; }
-  [[nodiscard]] unsigned lane_bit() const { return 1U << rank % warpSize; }
+  /// Becomes a thread of a new block.
+  void start(uint3 place) {
+    index = place;
+    state = status::running;
+    is_in_kernel = false;
+    loop_turns = copy_groups = 0;
+    last_poll = {};
+    copies.clear();
+  }
+
+  void wait_at(status kind, const char* name, site line) {
+    state = kind;
+    operation = name;
+    where = line;
+  }
+
+  [[nodiscard]] int warp() const { return rank >> 5; }
+  [[nodiscard]] int lane() const { return rank & 31; }
+  [[nodiscard]] unsigned lane_bit() const { return 1U << lane(); }
 
   /// What the thread is doing, for a report.
   [[nodiscard]] std::string activity() const {
@@ -60,7 +77,7 @@ struct gpu_thread {
     return std::string("waiting at ") + operation + lanes.data() + ", " + to_string(where);
   }
 
-  fiber stack;
+  fiber* stack = nullptr;  // while it has one
   int rank;
   uint3 index{};
   status state = status::exited;

@@ -30,7 +30,7 @@ GRIDSTRIDE_DETAIL_DEFINE bool is_on_device() { return running_block != nullptr; 
 
 GRIDSTRIDE_DETAIL_DEFINE int rank() { return block::current().self().rank; }
 
-GRIDSTRIDE_DETAIL_DEFINE int lane() { return rank() % warpSize; }
+GRIDSTRIDE_DETAIL_DEFINE int lane() { return block::current().self().lane(); }
 
 GRIDSTRIDE_DETAIL_DEFINE int barrier(const char* operation, bool predicate, site where,
                                      barrier_id id) {
@@ -124,7 +124,7 @@ GRIDSTRIDE_DETAIL_DEFINE std::size_t dynamic_shared_bytes() {
 GRIDSTRIDE_DETAIL_DEFINE address_space space_of(const void* pointer) {
   const unobserved inside;
   block& owner = block::current();
-  if (owner.self().stack.holds(pointer)) return address_space::local;
+  if (owner.self().stack->holds(pointer)) return address_space::local;
   return owner.shared().address_of(pointer) ? address_space::shared : address_space::global;
 }
 
