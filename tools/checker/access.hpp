@@ -40,6 +40,18 @@ struct access {
   atomicity atomic = atomicity::none;
 };
 
+/// An instant in the form of a stamp's time, so that one instruction compares the two.
+class mark {
+ public:
+  mark(instant time = 0) : bits_(std::uint64_t{time} << 32) {}  // NOLINT(*-explicit-*)
+
+  [[nodiscard]] instant time() const { return static_cast<instant>(bits_ >> 32); }
+
+ private:
+  friend class stamp;
+  std::uint64_t bits_;
+};
+
 /// An access to one 4-byte word. Its time says which operation and block made it. A stamp of zeros
 /// is no access.
 class stamp {
@@ -58,12 +70,20 @@ class stamp {
   /// A mask of the word's four.
   [[nodiscard]] unsigned bytes() const { return bits_ & 15U; }
 
+  [[nodiscard]] bool is_before(mark point) const { return bits_ < point.bits_; }
+  /// How far apart two threads are. It is zero for one thread, and under `warp_size` in one warp.
+  [[nodiscard]] unsigned distance(stamp other) const { return (bits_ ^ other.bits_) >> 6 & 1023U; }
   [[nodiscard]] bool same_but_for_bytes(stamp other) const { return (bits_ ^ other.bits_) < 16; }
   /// And the same atomicity.
   [[nodiscard]] bool same_thread_and_bytes(stamp other) const {
     return static_cast<std::uint16_t>(bits_ ^ other.bits_) == 0;
   }
   void add_bytes(unsigned more) { bits_ |= more; }
+  /// Joins two stamps that set different fields.
+  [[nodiscard]] stamp operator|(stamp other) const {
+    other.bits_ |= bits_;
+    return other;
+  }
 
  private:
   std::uint64_t bits_;

@@ -11,13 +11,15 @@ namespace {
 /// the entry's stamps first.
 void stamp_words(region& memory, const copy_log::entry& one) {
   history& past = one.writes ? memory.writes : memory.reads;
+  const auto store = [&](history::plane& plane, std::size_t word, stamp made) {
+    plane.store(word, made, plane.newest.is_before(one.time) ? one.as_stamp(0) : plane.newest);
+  };
   memory.for_each_word(one.first, one.end, [&](std::size_t word, std::uintptr_t, unsigned bytes) {
     const stamp last = past.last.stamps[word];
     if (last.time() > one.time) return;
     if (last.time() == one.time) bytes |= last.bytes();
-    else if (last.time() >= one.floor)
-      past.other.store(word, last, std::max(past.other.newest, one.time));
-    past.last.store(word, one.as_stamp(bytes), std::max(past.last.newest, one.time));
+    else if (last.time() >= one.floor) store(past.other, word, last);
+    store(past.last, word, one.as_stamp(bytes));
   });
 }
 

@@ -27,7 +27,7 @@ void check_order(region& memory, const access& one, const vantage& point, Report
   }
   instant last_ordered = 0;
   const auto check = [&](const history::plane& past, bool is_write) {
-    if (past.newest < point.floor) return;
+    if (past.newest.is_before(point.floor)) return;
     const auto check_word = [&](std::size_t word, std::uintptr_t address, unsigned bytes) {
       const stamp made = past.stamps[word];
       if (made.time() < point.floor || made.time() == last_ordered || (made.bytes() & bytes) == 0)

@@ -26,13 +26,13 @@ enum class space {
 /// So most accesses touch one plane of the four, and pages that none touches cost nothing.
 struct history {
   struct plane {
-    void store(std::size_t word, stamp made, instant time) {
+    void store(std::size_t word, stamp made, stamp latest) {
       stamps[word] = made;
-      newest = time;
+      newest = latest;
     }
 
     stamp* stamps = nullptr;
-    instant newest = 0;  // no stamp is later
+    stamp newest{};  // no stamp has a later time
   };
 
   plane last;
@@ -58,7 +58,12 @@ class region {
   [[nodiscard]] bool has_shadow() const { return writes.last.stamps != nullptr; }
   void drop_shadow();
 
-  /// The place in each plane of the word that holds `address`.
+  /// The place in each plane of the region's `word`-th word. A thread of a grid-stride loop steps
+  /// by a power of two. A spare cache line after each page of stamps keeps those steps from falling
+  /// into one set of the cache.
+  static std::size_t padded(std::size_t word) { return word + word / 512 * line_stamps; }
+
+  /// The same for the word that holds `address`.
   [[nodiscard]] std::size_t word_at(std::uintptr_t address) const {
     return padded(address / word_bytes - first / word_bytes);
   }
@@ -72,6 +77,12 @@ class region {
       visit(word_at(at), std::max(at, from), bytes_within(at, from, until));
   }
 
+  /// A quick test, which is true of any access that `looks_unwritten`.
+  [[gnu::always_inline]] [[nodiscard]] bool starts_with_filler(std::uintptr_t address,
+                                                               std::size_t size) const {
+    const auto* const value = reinterpret_cast<const unsigned char*>(address);
+    return value[0] == filler && (size == 1 || value[1] == filler);
+  }
   /// Whether the words of [from, until) hold only `filler`.
   [[nodiscard]] bool looks_unwritten(std::uintptr_t from, std::uintptr_t until) const;
 
@@ -89,10 +100,6 @@ class region {
 
  private:
   static constexpr std::size_t line_stamps = 8;
-
-  /// A thread of a grid-stride loop steps by a power of two. A spare cache line after each page of
-  /// stamps keeps those steps from falling into one set of the cache.
-  static std::size_t padded(std::size_t word) { return word + word / 512 * line_stamps; }
 
   [[nodiscard]] std::size_t plane_size() const;
   [[nodiscard]] std::size_t shadow_bytes() const { return 4 * plane_size() * sizeof(stamp); }

@@ -45,16 +45,18 @@ void resident_block::begin(extent index, std::uintptr_t dynamic_shared, std::siz
   index_ = index;
   polled_ = 0;
   take_turn();
-  start_ = in_shared_.birth = now;
+  in_shared_.birth = start_ = now;
   in_global_.birth = 1;
   ++grid_.resident;
   memory_.begin_block(dynamic_shared, bytes);
   order_.begin(grid_.linear_index(index));
+  update_horizons();
   profile_.begin();
 }
 
 void resident_block::add_to_cluster(resident_block& peer) {
   memory_.add_peer(peer.memory_);
+  update_horizons();
   forget_shortcuts();  // its dynamic shared memory may have moved
 }
 
@@ -73,10 +75,14 @@ void resident_block::take_turn() {
 
 void resident_block::switch_to(unsigned rank) {
   if (!grid_.running->rewrites_.empty()) grid_.running->check_rewrites();
-  if (grid_.running != this) take_turn();
+  if (grid_.running != this) {
+    take_turn();
+    update_horizons();
+  }
   rank_ = rank;
   atomic_reads_ = 0;
-  update_horizons();
+  update_running();
+  in_global_.warp_epoch = in_shared_.warp_epoch = order_.warp_epoch(rank / warp_size);
 }
 
 // Outside a cluster no other block can reach shared memory, so there every stamp since the start is
@@ -87,12 +93,12 @@ void resident_block::update_horizons() {
   in_shared_.floor = memory_.has_peers() ? start_ : order_.epoch();
   in_shared_.turn_start = memory_.has_peers() ? turn_start_ : start_;
   in_global_.epoch = in_shared_.epoch = order_.epoch();
-  in_global_.warp_epoch = in_shared_.warp_epoch = order_.warp_epoch(rank_ / warp_size);
-}
+  }
 
 void resident_block::synchronize_block() {
   order_.synchronize_block();
   update_horizons();
+  update_running();
   profile_.flush();
 }
 
@@ -104,6 +110,16 @@ void resident_block::synchronize_threads(const std::uint32_t* arrived,
 void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes) {
   order_.synchronize_lanes(warp, lanes);
   if (lanes == ~0U) profile_.flush(warp);
+}
+
+void resident_block::fence(scope reach) {
+  order_.fence(rank_, reach);
+  update_running();
+}
+
+void resident_block::release(std::uintptr_t point) {
+  order_.hand_over(rank_, point);
+  update_running();
 }
 
 void resident_block::check_atomic(const access& one, bool acquires) {
@@ -134,10 +150,11 @@ void resident_block::check(const access& one) {
     fail_access(memory_.find(one).problem, one);
 
   access part = one;
-  part.bytes = std::min(one.bytes, known.end - one.address);
-  check_words(*known.memory, known.site, part);
+  const std::uintptr_t end = known.first + known.bytes;
+  part.bytes = std::min(one.bytes, end - one.address);
+  check_words(*known.memory, known.site.site(), part);
   if (part.bytes == one.bytes) return;
-  part.address = known.end;  // the next page of variables
+  part.address = end;  // the next page of variables
   part.bytes = one.bytes - part.bytes;
   check(part);
 }
@@ -150,11 +167,12 @@ void resident_block::check(const access& one) {
 
   const auto [memory, problem] = memory_.find(one);
   if (memory == nullptr) fail_access(problem, one);
-  known = {one.code, memory->first, memory->end()};
+  known = {one.code, memory->first, memory->bytes};
   if (!memory->has_shadow()) return;
   known.memory = memory;
   known.times = &horizon_of(*memory);
-  known.site = site_of(one.code);
+  known.site = {0, site_of(one.code), 0, 0, atomicity::none};
+  known.is_quick = memory->first % word_bytes == 0 && !profile_.is_on();
 }
 
 void resident_block::forget_shortcuts() {
@@ -170,13 +188,13 @@ void resident_block::forget_shortcuts() {
   const auto check_word = [&](std::size_t word, std::uintptr_t address, unsigned bytes) {
     const stamp mine(now, site, rank_, bytes, one.atomic);
     const auto check_against = [&](const history::plane& past, bool was_write) {
-      if (past.newest < times.floor) return;
+      if (times.is_past(past)) return;
       const stamp earlier = past.stamps[word];
       if (times.clears(earlier, mine) || earlier.same_but_for_bytes(ordered)) return;
       if (check_past(memory, address, earlier, was_write, mine, one)) ordered = earlier;
     };
-    was_written = was_written || memory.writes.last.stamps[word].time() >= times.birth;
-    if (!one.reads && memory.writes.other.newest >= times.floor)
+    was_written = was_written || !memory.writes.last.stamps[word].is_before(times.birth);
+    if (!one.reads && !times.is_past(memory.writes.other))
       forget_overwritten_atomic(memory, word, mine);
     check_against(memory.writes.last, true);
     check_against(memory.writes.other, true);
@@ -192,7 +210,7 @@ void resident_block::forget_shortcuts() {
 }
 
 std::uint32_t resident_block::block_of(const region& memory, stamp made) const {
-  const bool is_recent = made.time() >= horizon_of(memory).turn_start;
+  const bool is_recent = !made.is_before(horizon_of(memory).turn_start);
   return grid_.linear_index(is_recent ? index_ : grid_.work->what->turn_at(made.time())->block);
 }
 
@@ -203,7 +221,7 @@ void resident_block::forget_overwritten_atomic(region& memory, std::size_t word,
   stamp& other = memory.writes.other.stamps[word];
   if (other.atomic() == atomicity::none || last.atomic() == atomicity::none) return;
   if (mine.atomic() != atomicity::none) return;
-  if (other.time() < std::max(grid_.start, horizon_of(memory).floor)) return;
+  if (other.time() < std::max(grid_.start, horizon_of(memory).floor.time())) return;
   if ((other.bytes() & ~(last.bytes() & mine.bytes())) != 0) return;
   if (order_.precedes(block_of(memory, last), last, rank_)) other = {};
 }

@@ -47,17 +47,18 @@ class resident_block {
   // The rest are what the running thread does.
 
   /// An instruction nearly always goes to the same region as it did last time.
-  struct shortcut {
+  struct alignas(64) shortcut {
     const void* code = nullptr;
     std::uintptr_t first = 0;
-    std::uintptr_t end = 0;
+    std::size_t bytes = 0;
     region* memory = nullptr;  // null if it is not checked
     const horizon* times = nullptr;
-    std::uint16_t site = 0;
+    stamp site{};           // with no other field set
+    bool is_quick = false;  // the region starts on a word, and nothing is profiled
 
     [[gnu::always_inline]] [[nodiscard]] bool leads_to(const void* from, std::uintptr_t address,
-                                                       std::size_t bytes) const {
-      return code == from && address >= first && address < end && bytes <= end - address;
+                                                       std::size_t size) const {
+      return code == from && address - first < bytes && size <= bytes - (address - first);
     }
   };
 
@@ -71,20 +72,21 @@ class resident_block {
   [[gnu::always_inline]] bool check_quickly(const shortcut& known, std::uintptr_t address,
                                             std::size_t bytes, bool writes) const {
     const bool is_narrow = bytes < word_bytes;
-    if (profile_.is_on() || (is_narrow ? address % word_bytes + bytes > word_bytes
-                                       : (address | bytes) % word_bytes != 0))
+    const std::size_t in_word = address % word_bytes;
+    if (is_narrow ? in_word + bytes > word_bytes : (address | bytes) % word_bytes != 0)
       return false;
 
     region& memory = *known.memory;
-    if (!memory.has_shadow()) return false;
+    if (!known.is_quick || !memory.has_shadow()) return false;
     const horizon& times = *known.times;
-    const unsigned mask = is_narrow ? ((1U << bytes) - 1) << address % word_bytes : 15U;
-    const stamp mine(now, known.site, rank_, mask, atomicity::none);
-    if (!writes && (memory.kind == space::static_shared || starts_with_poison(address, bytes)) &&
-        memory.writes.last.stamps[memory.word_at(address)].time() < times.birth)
+    stamp mine = running_ | known.site;
+    mine.add_bytes(is_narrow ? ((1U << bytes) - 1) << in_word : 15U);
+    const std::size_t first = (address - known.first) / word_bytes;
+    if (!writes && memory.starts_with_filler(address, bytes) &&
+        memory.writes.last.stamps[region::padded(first)].is_before(times.birth))
       return false;
-    for (std::size_t offset = 0; offset < bytes; offset += word_bytes) {
-      const std::size_t word = memory.word_at(address + offset);
+    for (std::size_t i = 0; i * word_bytes < bytes; ++i) {
+      const std::size_t word = region::padded(first + i);
       if (!times.clears(memory.writes, word, mine)) return false;
       if (writes && !times.clears(memory.reads, word, mine)) return false;
       times.remember(writes ? memory.writes : memory.reads, word, mine);
@@ -97,8 +99,8 @@ class resident_block {
   void check_atomic(const access& one, bool acquires);
   /// Goes before a `volatile` read or one of the compiler's atomics, which the emulator cannot see.
   void yield_if_spinning(const access& one);
-  void fence(scope reach) { order_.fence(rank_, reach); }
-  void release(std::uintptr_t point) { order_.hand_over(rank_, point); }
+  void fence(scope reach);
+  void release(std::uintptr_t point);
   void acquire(std::uintptr_t point) { order_.acquire(rank_, point, scope::device); }
   void allow_unwritten_shared() { in_shared_.birth = 0; }
   void interpret(const void* code) { statements_[rank_] = code; }
@@ -121,15 +123,11 @@ class resident_block {
     std::array<unsigned char, word_bytes> before;
   };
 
-  [[gnu::always_inline]] static bool starts_with_poison(std::uintptr_t address, std::size_t bytes) {
-    const auto* const value = reinterpret_cast<const unsigned char*>(address);
-    return value[0] == poison && (bytes == 1 || value[1] == poison);
-  }
-
   [[nodiscard]] const horizon& horizon_of(const region& memory) const {
     return memory.is_shared() ? in_shared_ : in_global_;
   }
   void update_horizons();
+  void update_running() { running_ = {now, 0, rank_, 0, atomicity::none}; }
   void take_turn();
   void forget_shortcuts();
   void find_shortcut(const access& one, shortcut& known);
@@ -152,6 +150,7 @@ class resident_block {
   horizon in_global_{};
   horizon in_shared_{};
   unsigned rank_ = 0;
+  stamp running_{};            // the time and that rank
   int atomic_reads_ = 0;       // since the running thread's turn began
   std::uintptr_t polled_ = 0;  // the address on which a thread last seemed to spin
   block_order order_;

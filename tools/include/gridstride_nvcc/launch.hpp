@@ -7,6 +7,9 @@
 #include <type_traits>
 #include <utility>
 
+// Every GPU thread reads a kernel's arguments, which nothing can write.
+#define GRIDSTRIDE_DETAIL_UNWATCHED __attribute__((no_sanitize("thread")))
+
 namespace gridstride::detail::nvcc {
 
 struct parameter_layout {
@@ -48,7 +51,7 @@ template <class Parameter>
 struct argument {
   void* slot() { return std::is_reference_v<Parameter> ? &address : address; }
 
-  static std::remove_reference_t<Parameter>& in(void* slot) {
+  GRIDSTRIDE_DETAIL_UNWATCHED static std::remove_reference_t<Parameter>& in(void* slot) {
     if (std::is_reference_v<Parameter>) slot = *static_cast<void**>(slot);
     return *static_cast<std::remove_reference_t<Parameter>*>(slot);
   }
@@ -65,12 +68,12 @@ struct signature {
   using function = void (*)(Parameters...);
 
   template <std::size_t... I>
-  static void call_with(function kernel, [[maybe_unused]] void* const* arguments,
+  GRIDSTRIDE_DETAIL_UNWATCHED static void call_with(function kernel, [[maybe_unused]] void* const* arguments,
                         std::index_sequence<I...> /*positions*/) {
     kernel(argument<Parameters>::in(arguments[I])...);
   }
 
-  static void call(const void* kernel, void* const* arguments) {
+  GRIDSTRIDE_DETAIL_UNWATCHED static void call(const void* kernel, void* const* arguments) {
     call_with(reinterpret_cast<function>(const_cast<void*>(kernel)), arguments,
               std::index_sequence_for<Parameters...>());
   }
