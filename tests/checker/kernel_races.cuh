@@ -107,6 +107,29 @@ __global__ inline void atomic_and_plain(int* out, bool bug) {
   if (threadIdx.x == 63) out[1] = out[0];
 }
 
+// The loop of the Programming Guide, which starts from a plain load, and may never swap.
+[[gnu::always_inline]] __device__ inline void atomic_maximum(int* word, int value) {
+  for (int old = *word; old < value;) {
+    const int assumed = old;
+    old = atomicCAS(word, assumed, value);
+    if (old == assumed) break;
+  }
+}
+
+// That excuses only the loop's own load, wherever it is inlined.
+__global__ inline void load_beside_swaps(int* out, bool bug) {
+  atomic_maximum(out, static_cast<int>(threadIdx.x % 7));
+  atomic_maximum(out, 0);
+  if (!bug) __syncthreads();
+  if (threadIdx.x == 63) out[1] = out[0];  // @beside_swaps
+}
+
+__global__ inline void store_beside_swaps(int* out, bool bug) {
+  if (threadIdx.x == 0) *out = 100;
+  if (!bug) __syncthreads();
+  if (threadIdx.x != 0) atomic_maximum(out, 1);
+}
+
 __global__ inline void narrow_atomic(int* out, bool bug) {
   atomicAdd_block(out + (bug ? 0 : blockIdx.x), 1);
 }
@@ -158,6 +181,20 @@ __global__ inline void early_reset(int* counter, bool bug) {
 __global__ inline void reset_without_a_ticket(int* counter, bool bug) {
   const bool is_last = threadIdx.x < 63 && atomicAdd(counter, 1) == 62;
   if (bug ? threadIdx.x == 63 : is_last) *counter = 0;
+}
+
+// Seeing the last ticket taken is as good as taking it. With the bug, the thread looked too soon.
+__global__ inline void reset_after_a_stale_look(int* counter, bool bug) {
+  const volatile int* const count = counter;
+  if (threadIdx.x == 0) {
+    do {
+      if (*count == 63) break;
+      __nanosleep(1);
+    } while (!bug);
+    *counter = *counter - 63;  // @stale_reset
+  } else {
+    atomicAdd(counter, 1);
+  }
 }
 
 // Each tile waits for the volatile flag of the one before. The last also reads the first's value,

@@ -106,6 +106,18 @@ inline void misaligned_shared(bool bug) {
   launch(store_shared_vector, {.shared_bytes = 64}, bug ? 3 : 2);
 }
 
+struct alignas(32) wide {
+  int values[8];
+};
+
+__global__ inline void store_in_wide(int* out) { reinterpret_cast<wide*>(out)->values[1] = 1; }
+
+// No access is wider than 16 bytes.
+inline void misaligned_wide_type(bool bug) {
+  const ints memory(16);
+  launch(store_in_wide, {}, memory.data() + (bug ? 2 : 4));
+}
+
 inline void unwritten_global(bool bug) {
   const ints in(8, kind::unwritten);
   const ints out(8);

@@ -3,6 +3,7 @@
 #include "kernel_races.cuh"
 #include "memory_errors.cuh"
 #include "profiles.cuh"
+#include "stream_flags.cuh"
 #include "stream_races.cuh"
 
 int main(int count, char** arguments) {
@@ -21,6 +22,7 @@ int main(int count, char** arguments) {
               PLANTED(past_dynamic_shared),
               PLANTED(misaligned_global),
               PLANTED(misaligned_shared),
+              PLANTED(misaligned_wide_type),
               PLANTED(unwritten_global),
               PLANTED(gap_between_copies),
               PLANTED(unwritten_dynamic_shared),
@@ -46,7 +48,14 @@ int main(int count, char** arguments) {
               PLANTED(early_condition),
               PLANTED(early_semaphore),
               PLANTED(early_flag),
+              PLANTED(early_pipe),
               PLANTED(silent_host_function),
+              PLANTED(unfenced_flag_for_host),
+              PLANTED(flag_of_another_stream),
+              PLANTED(flag_within_a_copy),
+              PLANTED(unfenced_flag_for_kernel),
+              PLANTED(early_copied_flag),
+              PLANTED(counter_cleared_elsewhere),
               PLANTED(early_free),
               PLANTED(graph_branches),
               PLANTED(after_a_graph),
@@ -65,6 +74,8 @@ int main(int count, char** arguments) {
               PLANTED_KERNEL(distant_blocks, 100, 1),
               PLANTED_KERNEL(write_after_reads, 2, 64),
               PLANTED_KERNEL(atomic_and_plain, 1, 64),
+              PLANTED_KERNEL(load_beside_swaps, 1, 64),
+              PLANTED_KERNEL(store_beside_swaps, 1, 64),
               PLANTED_KERNEL(narrow_atomic, 2, 64),
               PLANTED_KERNEL(missing_fence, 20, 64),
               PLANTED_KERNEL(narrow_fence, 20, 64),
@@ -72,6 +83,7 @@ int main(int count, char** arguments) {
               PLANTED_KERNEL(fence_in_another_thread, 20, 64),
               PLANTED_KERNEL(early_reset, 20, 64),
               PLANTED_KERNEL(reset_without_a_ticket, 1, 64),
+              PLANTED_KERNEL(reset_after_a_stale_look, 1, 64),
               PLANTED_KERNEL(unfenced_look_back, 50, 1),
               PLANTED_KERNEL(unfenced_lock, 6, 8),
               PLANTED_KERNEL(atomic_ref_spin, 2, 2),

@@ -4,6 +4,7 @@
 #include "launch.cuh"
 
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -207,6 +208,16 @@ inline void early_flag(bool bug) {
       [&] {
         while (!is_done) std::this_thread::yield();
       });
+}
+
+inline void early_pipe(bool bug) {
+  int ends[2] = {};
+  expect(pipe(ends) == 0);
+  char byte = 0;
+  read_after_signal(
+      bug, [&] { expect(write(ends[1], "!", 1) == 1); },
+      [&] { expect(read(ends[0], &byte, 1) == 1); });
+  for (const int end : ends) close(end);
 }
 
 // A host function that signals nothing is no wait.

@@ -93,7 +93,6 @@ TEST_CASE("Thrust's algorithms take our ranges, stream and scratch") {
   test::counting_resource resource;
   const auto policy = gs::thrust_policy({stream, resource});
   gs::device_buffer<int> buffer(6, stream);
-  if (gs::emulated) stream.synchronize();  // Thrust's CPU back end knows of no stream
   const auto odd = gs::computed<int>(6, [] __device__(index_t i) { return int(2 * i + 1); });
   thrust::inclusive_scan(policy, gs::thrust_begin(odd), gs::thrust_end(odd),
                          gs::thrust_begin(buffer));

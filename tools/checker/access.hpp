@@ -38,6 +38,7 @@ struct access {
   bool reads;
   bool writes;
   atomicity atomic = atomicity::none;
+  bool compares = false;  // and swaps
 };
 
 /// An instant in the form of a stamp's time, so that one instruction compares the two.
@@ -79,6 +80,7 @@ class stamp {
     return static_cast<std::uint16_t>(bits_ ^ other.bits_) == 0;
   }
   void add_bytes(unsigned more) { bits_ |= more; }
+  void remove_bytes(unsigned some) { bits_ &= ~std::uint64_t{some}; }
   /// Joins two stamps that set different fields.
   [[nodiscard]] stamp operator|(stamp other) const {
     other.bits_ |= bits_;

@@ -96,9 +96,11 @@ struct type_mismatch {
 
 void on_misalignment(const type_mismatch& found, std::uintptr_t address, const void* code) {
   constexpr unsigned char store = 1;
-  if (self.running != actor::kernel) return;
+  // A type may ask for more than the widest access needs, and CUB then gives it only that much.
+  constexpr std::size_t widest_access = 16;
+  if (self.running != actor::kernel || address % widest_access == 0) return;
   const inside_checker hidden;
-  const std::size_t alignment = std::size_t{1} << found.log_alignment;
+  const std::size_t alignment = std::min(std::size_t{1} << found.log_alignment, widest_access);
   self.block->fail_access("misaligned address: " + hexadecimal(address) + " is not a multiple of " +
                               std::to_string(alignment),
                           {address, alignment, code, found.use != store, found.use == store});

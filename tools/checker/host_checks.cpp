@@ -16,8 +16,7 @@ struct conflict {
   std::shared_ptr<const operation> by;
 };
 
-/// Calls `report`, which does not return, if `one` conflicts with an access that is not before
-/// `point`.
+/// Calls `report` for each access that conflicts with `one` and is not before `point`.
 template <class Report>
 void check_order(region& memory, const access& one, const vantage& point, Report report) {
   for (const copy_log::entry& past : memory.copies.overlapping(one, point.floor)) {
@@ -73,20 +72,24 @@ void check_host_access(const access& one) {
     };
     if (!memory.has_shadow()) fail_with("use of freed memory");
     if (memory.kind == space::device && !may_be_thrust) fail_with("device memory on the host");
-    // Thrust would have run in the default stream, and then waited for it.
-    if (may_be_thrust) the<timeline>().host_waits_for_default_streams();
+    if (may_be_thrust) the<timeline>().host_waits_for_thrust_streams();
 
     const vantage host{{}, host_floor()};
-    if (host.floor == end_of_time || one.atomic != atomicity::none) return;
+    if (host.floor == end_of_time) return;
     check_order(memory, one, host, [&](const conflict& found) {
-      fail("race between the host and a stream " + memory.describe(found.address) +
-           describe_current(one, nullptr) + describe(found));
+      if (one.atomic == atomicity::none) {
+        fail("race between the host and a stream " + memory.describe(found.address) +
+             describe_current(one, nullptr) + describe(found));
+      }
+      if (one.reads && found.is_write)
+        the<timeline>().host_learns(found.by->signalled_to(one, found.made));
     });
   });
 }
 
 void check_work_access(const access& one) {
   const timeline::running_work& work = the<timeline>().current();
+  if (one.writes) work.what->bytes_written += one.bytes;
   for_each_region(one, [&](region& memory) {
     if (!memory.has_shadow()) {
       fail("use of freed memory: " + describe(one) + " " + memory.describe(one.address) +

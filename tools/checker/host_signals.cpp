@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <unistd.h>
 
 namespace gridstride::detail::checker {
 namespace {
@@ -15,6 +16,8 @@ void* in_c_library(const char* name) {
   const inside_checker hidden;  // `dlsym` may allocate, and noting that would unlock a mutex
   return dlsym(RTLD_NEXT, name);
 }
+
+bool is_output(int file) { return file == STDOUT_FILENO || file == STDERR_FILENO; }
 
 }  // namespace
 
@@ -46,6 +49,13 @@ int sem_post(sem_t* semaphore) noexcept {
   static void* const post = in_c_library("sem_post");
   note_host_signal();
   return reinterpret_cast<function*>(post)(semaphore);
+}
+
+ssize_t write(int file, const void* from, std::size_t bytes) {
+  using function = ssize_t(int, const void*, std::size_t);
+  static void* const real_write = in_c_library("write");
+  if (!is_output(file)) note_host_signal();
+  return reinterpret_cast<function*>(real_write)(file, from, bytes);
 }
 
 }  // extern "C"

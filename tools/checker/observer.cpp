@@ -68,6 +68,16 @@ void admit_host_memory() {
   the<memory_map>().admits_host_memory = true;
 }
 
+void thrust_policy_made(const void* policy, const queue& in) {
+  const inside_checker hidden;
+  the<timeline>().add_thrust_policy(policy, in);
+}
+
+void thrust_policy_destroyed(const void* policy) {
+  const inside_checker hidden;
+  the<timeline>().remove_thrust_policy(policy);
+}
+
 bool note_default_stream(bool is_per_thread) {
   const inside_checker hidden;
   the<timeline>().note_default_stream(is_per_thread);
@@ -200,9 +210,10 @@ void atomic(const void* address, std::size_t bytes, scope reach, operation what)
   self.block->check_atomic({.address = address_of(address),
                             .bytes = bytes,
                             .code = self.block->origin(__builtin_return_address(0)),
-                            .reads = what == operation::load || what == operation::update,
+                            .reads = what != operation::store && what != operation::exchange,
                             .writes = what != operation::load,
-                            .atomic = reach == scope::block ? atomicity::block : atomicity::device},
+                            .atomic = reach == scope::block ? atomicity::block : atomicity::device,
+                            .compares = what == operation::compare_and_swap},
                            what != operation::store);
 }
 

@@ -8,22 +8,6 @@
 #include <cstring>
 
 namespace gridstride::detail::checker {
-namespace {
-
-const unsigned char* bytes_at(std::uintptr_t address) {
-  return reinterpret_cast<const unsigned char*>(address);
-}
-
-/// The bytes of a word that `mask` selects, and zeros for the rest.
-std::array<unsigned char, word_bytes> read_word(std::uintptr_t word, unsigned mask) {
-  std::array<unsigned char, word_bytes> value{};
-  for (std::size_t i = 0; i < word_bytes; ++i) {
-    if ((mask >> i & 1U) != 0) value[i] = bytes_at(word)[i];
-  }
-  return value;
-}
-
-}  // namespace
 
 void running_grid::begin(extent grid_shape, extent block_shape) {
   work = &the<timeline>().current();
@@ -41,7 +25,7 @@ void resident_block::begin(extent index, std::uintptr_t dynamic_shared, std::siz
     memory_.begin_grid(grid_.floor);
   }
   if (std::exchange(dynamic_shared_, dynamic_shared) != dynamic_shared) forget_shortcuts();
-  if (grid_.running != nullptr) grid_.running->check_rewrites();
+  if (grid_.running != nullptr) grid_.running->settle_verdicts();
   index_ = index;
   polled_ = 0;
   take_turn();
@@ -61,7 +45,7 @@ void resident_block::add_to_cluster(resident_block& peer) {
 }
 
 void resident_block::end() {
-  check_rewrites();
+  settle_verdicts();
   memory_.end_block();
   profile_.flush();
   if (--grid_.resident == 0 && !grid_.graph.has_publications()) grid_.graph.clear();
@@ -74,7 +58,7 @@ void resident_block::take_turn() {
 }
 
 void resident_block::switch_to(unsigned rank) {
-  if (!grid_.running->rewrites_.empty()) grid_.running->check_rewrites();
+  if (!grid_.running->verdicts_.empty()) grid_.running->settle_verdicts();
   if (grid_.running != this) {
     take_turn();
     update_horizons();
@@ -93,7 +77,7 @@ void resident_block::update_horizons() {
   in_shared_.floor = memory_.has_peers() ? start_ : order_.epoch();
   in_shared_.turn_start = memory_.has_peers() ? turn_start_ : start_;
   in_global_.epoch = in_shared_.epoch = order_.epoch();
-  }
+}
 
 void resident_block::synchronize_block() {
   order_.synchronize_block();
@@ -115,6 +99,8 @@ void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes) {
 void resident_block::fence(scope reach) {
   order_.fence(rank_, reach);
   update_running();
+  instant& first_fence = grid_.work->what->first_fence;
+  if (reach == scope::device) first_fence = std::min(first_fence, now);
 }
 
 void resident_block::release(std::uintptr_t point) {
@@ -134,7 +120,8 @@ void resident_block::yield_if_spinning(const access& one) {
   std::uint64_t value = 0;
   if (one.address == polled_ && one.address != 0) {
     const inside_checker hidden;
-    std::memcpy(&value, bytes_at(one.address), std::min(one.bytes, sizeof value));
+    std::memcpy(&value, reinterpret_cast<const void*>(one.address),
+                std::min(one.bytes, sizeof value));
   } else if (++atomic_reads_ < reads_before_yield) {
     return;
   }
@@ -182,20 +169,30 @@ void resident_block::forget_shortcuts() {
 
 [[gnu::noinline]] void resident_block::check_words(region& memory, std::uint16_t site,
                                                    const access& one) {
+  if (one.atomic != atomicity::none && one.reads) learn_from_flag(memory, one);
+  if (one.compares) {
+    const stamp read = memory.reads.last.stamps[memory.word_at(one.address)];
+    if (read.time() == now && read.rank() == rank_) note_first_guess(read.site());
+  }
   const horizon& times = horizon_of(memory);
   bool was_written = false;
   stamp ordered{};  // the words of a long access mostly have the same past
   const auto check_word = [&](std::size_t word, std::uintptr_t address, unsigned bytes) {
     const stamp mine(now, site, rank_, bytes, one.atomic);
-    const auto check_against = [&](const history::plane& past, bool was_write) {
+    const bool follows_atomics =
+        one.atomic == atomicity::none && follows_atomic_writes(memory, word, mine, one.writes);
+    const auto check_against = [&](history::plane& past, bool was_write) {
       if (times.is_past(past)) return;
-      const stamp earlier = past.stamps[word];
+      stamp& earlier = past.stamps[word];
+      if (follows_atomics && was_write && earlier.atomic() != atomicity::none &&
+          !earlier.is_before(grid_.start)) {
+        if (one.writes) earlier.remove_bytes(bytes);  // from now on, this write stands for it
+        return;
+      }
       if (times.clears(earlier, mine) || earlier.same_but_for_bytes(ordered)) return;
       if (check_past(memory, address, earlier, was_write, mine, one)) ordered = earlier;
     };
     was_written = was_written || !memory.writes.last.stamps[word].is_before(times.birth);
-    if (!one.reads && !times.is_past(memory.writes.other))
-      forget_overwritten_atomic(memory, word, mine);
     check_against(memory.writes.last, true);
     check_against(memory.writes.other, true);
     if (one.writes) {
@@ -214,16 +211,35 @@ std::uint32_t resident_block::block_of(const region& memory, stamp made) const {
   return grid_.linear_index(is_recent ? index_ : grid_.work->what->turn_at(made.time())->block);
 }
 
-/// The atomic writes of a word are in one order, so a plain store that follows the last of them
-/// follows them all. That is how the thread that takes the last ticket resets the counter.
-void resident_block::forget_overwritten_atomic(region& memory, std::size_t word, stamp mine) {
+/// Goes before the check of an atomic read. The word may be a flag that another stream has set.
+void resident_block::learn_from_flag(const region& memory, const access& one) {
+  const stamp write = memory.writes.last.stamps[memory.word_at(one.address)];
+  if (write.is_before(horizon_of(memory).floor)) return;
+  if (write.time() == now && !one.writes) {  // so that the times show which came first
+    tick();
+    update_running();
+  }
+  if (!write.is_before(grid_.start)) return;
+  if (const auto by = the<timeline>().unordered(write.time(), grid_.work->from))
+    the<timeline>().current_work_learns(by->signalled_to(one, write));
+}
+
+/// The atomic writes of a word are in one order, so an access that follows an atomic read of the
+/// last one follows them all. So does a store by the thread that made it, which resets a counter.
+/// A load by that thread is more likely to have lost its barrier.
+bool resident_block::follows_atomic_writes(const region& memory, std::size_t word, stamp mine,
+                                           bool writes) {
   const stamp last = memory.writes.last.stamps[word];
-  stamp& other = memory.writes.other.stamps[word];
-  if (other.atomic() == atomicity::none || last.atomic() == atomicity::none) return;
-  if (mine.atomic() != atomicity::none) return;
-  if (other.time() < std::max(grid_.start, horizon_of(memory).floor.time())) return;
-  if ((other.bytes() & ~(last.bytes() & mine.bytes())) != 0) return;
-  if (order_.precedes(block_of(memory, last), last, rank_)) other = {};
+  const instant floor = std::max(grid_.start, horizon_of(memory).floor.time());
+  const auto shows_it = [&](stamp made, instant from) {
+    return made.atomic() != atomicity::none && !made.is_before(from) &&
+           (mine.bytes() & ~made.bytes()) == 0 &&
+           order_.precedes(block_of(memory, made), made, rank_);
+  };
+  if (last.atomic() == atomicity::none || last.is_before(floor)) return false;
+  return (writes && shows_it(last, floor)) ||
+         shows_it(memory.reads.last.stamps[word], last.time() + 1) ||
+         shows_it(memory.reads.other.stamps[word], last.time() + 1);
 }
 
 /// For two stamps that share a byte. Returns whether they are ordered, or atomic with each other.
@@ -240,11 +256,13 @@ void resident_block::forget_overwritten_atomic(region& memory, std::size_t word,
     if (order_.precedes(block, earlier, rank_)) return true;
   }
   const std::uintptr_t word = address - address % word_bytes;
-  if (!was_write || !one.writes || one.reads)
+  const auto [read, write] = was_write ? std::pair(mine, earlier) : std::pair(earlier, mine);
+  const bool may_be_guess = was_write != one.writes && read.atomic() == atomicity::none &&
+                            write.atomic() != atomicity::none;
+  if (was_write && (may_be_guess || !one.reads))
+    verdicts_.add({&memory, word, earlier, mine, one.writes});
+  else if (!may_be_guess || !is_first_guess(read.site()))
     fail_race(memory, word, earlier, was_write, mine, one);
-  // The hook comes before the write, so the verdict waits until the thread stops.
-  rewrites_.push_back(
-      {&memory, word, earlier, mine, read_word(word, earlier.bytes() & mine.bytes())});
   return false;
 }
 
@@ -260,14 +278,12 @@ void resident_block::forget_overwritten_atomic(region& memory, std::size_t word,
   fail_access("uninitialized memory: " + describe(read) + " " + memory.describe(one.address), one);
 }
 
-void resident_block::check_rewrites() {
-  for (const rewrite& one : rewrites_) {
-    if (read_word(one.word, one.earlier.bytes() & one.later.bytes()) == one.before) continue;
-    const access write{one.word, word_bytes, code_of(one.later.site()),
-                       false,    true,       one.later.atomic()};
-    fail_race(*one.memory, one.word, one.earlier, true, one.later, write);
-  }
-  rewrites_.clear();
+void resident_block::settle_verdicts() {
+  const std::optional<open_verdicts::race> found = verdicts_.settle();
+  if (!found) return;
+  const auto& [memory, word, earlier, later, writes] = *found;
+  fail_race(*memory, word, earlier, true, later,
+            {word, word_bytes, code_of(later.site()), !writes, writes, later.atomic()});
 }
 
 void resident_block::fail_access(const std::string& problem, const access& one) const {

@@ -4,10 +4,10 @@
 #include <checker/block_memory.hpp>
 #include <checker/block_order.hpp>
 #include <checker/horizon.hpp>
+#include <checker/open_verdicts.hpp>
 #include <checker/profile.hpp>
 #include <checker/timeline.hpp>
 
-#include <array>
 #include <vector>
 
 namespace gridstride::detail::checker {
@@ -114,15 +114,6 @@ class resident_block {
   static constexpr std::size_t shortcut_count = 2048;
   static constexpr int reads_before_yield = 64;
 
-  /// Two unordered writes, which are harmless if the second leaves the word as it was.
-  struct rewrite {
-    const region* memory;
-    std::uintptr_t word;
-    stamp earlier;
-    stamp later;
-    std::array<unsigned char, word_bytes> before;
-  };
-
   [[nodiscard]] const horizon& horizon_of(const region& memory) const {
     return memory.is_shared() ? in_shared_ : in_global_;
   }
@@ -134,11 +125,12 @@ class resident_block {
   void check_words(region& memory, std::uint16_t site, const access& one);
   /// The linear index of the block that left a stamp during this launch.
   [[nodiscard]] std::uint32_t block_of(const region& memory, stamp made) const;
-  void forget_overwritten_atomic(region& memory, std::size_t word, stamp mine);
+  void learn_from_flag(const region& memory, const access& one);
+  bool follows_atomic_writes(const region& memory, std::size_t word, stamp mine, bool writes);
   bool check_past(const region& memory, std::uintptr_t address, stamp earlier, bool was_write,
                   stamp mine, const access& one);
   void check_initialized(const region& memory, const access& one) const;
-  void check_rewrites();
+  void settle_verdicts();
   [[noreturn]] void fail_race(const region& memory, std::uintptr_t word, stamp earlier,
                               bool was_write, stamp mine, const access& one) const;
 
@@ -162,7 +154,7 @@ class resident_block {
   std::vector<std::size_t> shortcuts_in_use_;
   std::uintptr_t dynamic_shared_ = 0;
   const void* statements_[max_warps * warp_size]{};  // of inline PTX
-  std::vector<rewrite> rewrites_;
+  open_verdicts verdicts_;
 };
 
 }  // namespace gridstride::detail::checker

@@ -27,6 +27,15 @@ const turn* operation::turn_at(instant time) const {
   return next != turns.begin() ? &*std::prev(next) : nullptr;
 }
 
+vector_clock operation::signalled_to(const access& reader, stamp write) const {
+  const bool is_copied_flag =
+      !reader.writes && bytes_written != 0 && bytes_written <= sizeof(std::uint64_t);
+  if (write.atomic() != atomicity::device && !is_copied_flag) return {};
+  vector_clock finished = before;
+  if (is_copied_flag || write.time() >= first_fence) finished[stream] = first;
+  return finished;
+}
+
 void timeline::note_default_stream(bool is_per_thread) {
   const std::lock_guard lock(mutex_);
   (is_per_thread ? has_per_thread_file_ : has_legacy_file_) = true;
@@ -40,10 +49,9 @@ void timeline::begin_work(const queue& in, const char* call) {
   if (in.is_captured) stream.branches.push_back(in.id);
   const instant start = tick();
   vector_clock& clock = clock_of(in);
+  const std::shared_ptr<operation> what = std::make_shared<operation>(
+      operation{stream, name_of(in), call, std::move(caller), clock, start});
   clock[stream] = start;
-
-  const std::shared_ptr<operation> what =
-      std::make_shared<operation>(operation{stream, name_of(in), call, std::move(caller), start});
   pending_[start] = what;
   pending_by_stream_[stream].insert(start);
   update_host_floor();
@@ -57,9 +65,10 @@ void timeline::end_work() {
   running_.pop_back();
   done->what->last = now;
   const stream_key& stream = done->what->stream;
-  for (const auto& [id, branch] : done->branches)
-    join(running_.empty() ? streams_[stream].clock : current().branches[stream.branches.back()],
-         branch);
+  vector_clock& after =
+      stream.branches.empty() ? streams_[stream].clock : current().branches[stream.branches.back()];
+  join(after, done->from.clock);  // it may have learned from a flag
+  for (const auto& [id, branch] : done->branches) join(after, branch);
 }
 
 void timeline::record(const void* event, const queue& in) {
@@ -96,13 +105,34 @@ void timeline::host_waits_for_current_work() {
   forget(current().from.clock);
 }
 
-void timeline::host_waits_for_default_streams() {
+void timeline::host_learns(const vector_clock& finished) {
+  const std::lock_guard lock(mutex_);
+  forget(finished);
+}
+
+void timeline::current_work_learns(const vector_clock& finished) {
+  const std::lock_guard lock(mutex_);
+  join(current().from.clock, finished);
+}
+
+void timeline::add_thrust_policy(const void* policy, const queue& in) {
+  const std::lock_guard lock(mutex_);
+  if (!in.is_captured) thrust_policies_[policy] = in;
+}
+
+void timeline::remove_thrust_policy(const void* policy) {
+  const std::lock_guard lock(mutex_);
+  thrust_policies_.erase(policy);
+}
+
+void timeline::host_waits_for_thrust_streams() {
   if (host_floor() == end_of_time) return;
   const std::lock_guard lock(mutex_);
   vector_clock all;
   for (const auto& [stream, state] : streams_) {
     if (state.is_blocking) join(all, state.clock);
   }
+  for (const auto& [policy, in] : thrust_policies_) join(all, clock_of(in));
   if (!all.empty()) forget(all);
 }
 

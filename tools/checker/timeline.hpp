@@ -52,13 +52,19 @@ struct turn {
 struct operation {
   /// Null, if it was running no kernel then.
   [[nodiscard]] const turn* turn_at(instant time) const;
+  /// What comes before the atomic access `reader` of a word that this operation wrote. That is
+  /// nothing unless the word is a flag: the write was atomic too, or all that a small copy did.
+  [[nodiscard]] vector_clock signalled_to(const access& reader, stamp write) const;
 
   stream_key stream;
   std::string stream_name;
   const char* call;
   call_stack caller;
+  vector_clock before;
   instant first;
   instant last = end_of_time;
+  instant first_fence = end_of_time;  // of a kernel, for the device
+  std::size_t bytes_written = 0;      // by anything but a kernel
   std::vector<turn> turns = {};
 };
 
@@ -91,8 +97,15 @@ class timeline {
   void host_waits_for_device(int device);
   /// For the operation that is running, and all that comes before it.
   void host_waits_for_current_work();
-  /// As a wait for the legacy default stream of every device.
-  void host_waits_for_default_streams();
+  /// Each follows the read of a flag, which has shown that those operations have finished.
+  void host_learns(const vector_clock& finished);
+  void current_work_learns(const vector_clock& finished);
+
+  /// Thrust's CPU back end runs on the host what would have run in a stream: the legacy default
+  /// stream of any device, or that of a live policy.
+  void add_thrust_policy(const void* policy, const queue& in);
+  void remove_thrust_policy(const void* policy);
+  void host_waits_for_thrust_streams();
 
   /// The point after all that has been enqueued in a stream.
   vantage end_of(const queue& in);
@@ -116,6 +129,7 @@ class timeline {
   std::mutex mutex_;
   std::map<stream_key, stream_state> streams_;
   std::map<const void*, vector_clock> events_;
+  std::map<const void*, queue> thrust_policies_;
   std::vector<std::unique_ptr<running_work>> running_;  // a graph, and then its step
   // What the host has not waited for, by when it began.
   std::map<instant, std::shared_ptr<operation>> pending_;

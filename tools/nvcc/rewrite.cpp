@@ -55,6 +55,21 @@ void rewrite_qualifiers(editor& edits, int shared_spacing) {
   }
 }
 
+/// With the policy `thrust::device`, Thrust's CPU back end works on device memory from the host,
+/// though the program may never include the header that would tell the runtime so.
+bool names_thrust_device(const source& code) {
+  bool is_namespace_used = false;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (code[i].is_system) continue;
+    if (code[i] == "using" && code[i + 1] == "namespace" && code[i + 2] == "thrust")
+      is_namespace_used = true;
+    if (code[i] == "device" &&
+        (is_namespace_used || (code[i - 2] == "thrust" && code[i - 1] == "::")))
+      return true;
+  }
+  return false;
+}
+
 class declaration_rewriter {
  public:
   declaration_rewriter(editor& edits, rewrite_options options)
@@ -135,7 +150,9 @@ std::string rewrite(std::string_view host, std::string_view device, rewrite_opti
   rewrite_qualifiers(edits, options.shared_spacing);
   declaration_rewriter(edits, options).rewrite_scope(outline(code), "::", false);
   rewrite_launches(edits);
-  return edits.write();
+  if (!names_thrust_device(code)) return edits.write();
+  return edits.write() + "\nstatic const bool __gridstride_admits = " + support +
+         "admit_host_memory();\n";
 }
 
 }  // namespace gridstride::detail::nvcc

@@ -76,6 +76,10 @@ atomic_access::atomic_access(std::byte* address, std::size_t bytes, ordering ord
 
 std::uint64_t atomic_access::load(std::size_t offset, std::size_t bytes) const {
   tell_checker(offset, bytes, emulator::observer::operation::load);
+  return read(offset, bytes);
+}
+
+std::uint64_t atomic_access::read(std::size_t offset, std::size_t bytes) const {
   if (emulator::has_tsan()) __tsan_acquire(address_ + offset);
   return with_word(address_ + offset, bytes, [](auto* word) -> std::uint64_t {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
@@ -84,7 +88,6 @@ std::uint64_t atomic_access::load(std::size_t offset, std::size_t bytes) const {
 
 bool atomic_access::replace(std::size_t offset, std::size_t bytes, std::uint64_t expected,
                             std::uint64_t desired) {
-  tell_checker(offset, bytes, emulator::observer::operation::store);
   release(offset);
   return with_word(address_ + offset, bytes, [&]<class Word>(Word* word) {
     auto seen = static_cast<Word>(expected);

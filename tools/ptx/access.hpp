@@ -52,16 +52,15 @@ class atomic_access {
 
   /// Every load acquires, since a fence may follow it.
   std::uint64_t load(std::size_t offset, std::size_t bytes) const;
-  /// Stores `desired` if the word is still `expected`, which only the host can have changed.
-  bool replace(std::size_t offset, std::size_t bytes, std::uint64_t expected,
-               std::uint64_t desired);
   void store(std::size_t offset, std::size_t bytes, std::uint64_t value);
 
   /// Replaces a word by `function` of it, and returns the old one.
   template <class Function>
-  std::uint64_t update(std::size_t offset, std::size_t bytes, Function function) {
+  std::uint64_t update(std::size_t offset, std::size_t bytes, Function function,
+                       emulator::observer::operation what = emulator::observer::operation::update) {
+    tell_checker(offset, bytes, what);
     for (;;) {
-      const std::uint64_t old = load(offset, bytes);
+      const std::uint64_t old = read(offset, bytes);
       if (replace(offset, bytes, old, function(old))) return old;
     }
   }
@@ -70,6 +69,10 @@ class atomic_access {
   void finish(std::uint64_t operand) const;
 
  private:
+  [[nodiscard]] std::uint64_t read(std::size_t offset, std::size_t bytes) const;
+  /// Stores `desired` if the word is still `expected`, which only the host can have changed.
+  bool replace(std::size_t offset, std::size_t bytes, std::uint64_t expected,
+               std::uint64_t desired);
   void release(std::size_t offset) const;
   void tell_checker(std::size_t offset, std::size_t bytes,
                     emulator::observer::operation what) const;

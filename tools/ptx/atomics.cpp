@@ -50,10 +50,13 @@ void define_swap(decoder& d, type as, ordering order, bool is_shared, bool compa
     const register_value value = r.whole(desired);
     register_value old{.low = 0, .high = bytes == 16 ? access.load(8, 8) : key.high};
     bool swaps = false;
-    old.low = access.update(0, bytes == 16 ? 8 : bytes, [&](std::uint64_t low) {
+    const auto next = [&](std::uint64_t low) {
       swaps = !compares || (low == (key.low & low_bits(as.total_bits())) && old.high == key.high);
       return swaps ? value.low : low;
-    });
+    };
+    using emulator::observer::operation;
+    old.low = access.update(0, bytes == 16 ? 8 : bytes, next,
+                            compares ? operation::compare_and_swap : operation::exchange);
     if (swaps && bytes == 16) access.store(8, 8, value.high);
     r.whole(to) = old;
     access.finish(key.low);

@@ -51,8 +51,9 @@ T atomic_sum(T a, T b) {
 
 template <class T>
 GRIDSTRIDE_DETAIL_AT_CALLER T compare_and_swap(T* address, T expected, T value, scope reach) {
-  return atomic_update(address, value, reach,
-                       [&](T old) -> T { return old == expected ? value : old; });
+  return atomic_update(
+      address, value, reach, [&](T old) -> T { return old == expected ? value : old; },
+      observer::operation::compare_and_swap);
 }
 
 namespace builtins {

@@ -14,6 +14,7 @@
 #include <thrust/type_traits/is_contiguous_iterator.h>
 
 #include <cstddef>
+#include <memory>
 #include <type_traits>
 
 #if defined(GRIDSTRIDE_EMULATE) == (THRUST_DEVICE_SYSTEM == THRUST_DEVICE_SYSTEM_CUDA)
@@ -84,6 +85,10 @@ struct thrust_allocator {
 
   memory_resource* resource;
   cudaStream_t stream;
+#if THRUST_DEVICE_SYSTEM != THRUST_DEVICE_SYSTEM_CUDA
+  std::shared_ptr<emulator::thrust_stream> order =
+      std::make_shared<emulator::thrust_stream>(stream);
+#endif
 };
 
 }  // namespace detail

@@ -8,6 +8,7 @@ set(program planted_cuda)
 include(../Planted.cmake)
 planted(inline_ptx "out of bounds" "read at ${at_ptx_load} by" "launched in stream [0-9]+ at ${at_ptx_launch}")
 planted(narrow_release "race in global memory at offset 0" "block-scoped atomic write")
+planted(load_before_ptx_atomic "race in global memory at offset 0")
 planted(missing_grid_sync "race in global memory")
 planted(default_streams_of_two_threads "race between streams in a global variable")
 
@@ -15,6 +16,15 @@ add_executable(header_kernel header_kernel.cu)
 gridstride_emulate(header_kernel UNCHANGED SANITIZERS gridstride)
 set(program header_kernel)
 planted(kernel_in_header "out of bounds" "write at ${at_header_store} by")
+
+# One use of the policy excuses a whole program, so the bug and its twin are built apart.
+foreach(program without_thrust_policy with_thrust_policy)
+  add_executable(${program} thrust_policy.cu)
+  gridstride_emulate(${program} UNCHANGED SANITIZERS gridstride)
+endforeach()
+target_compile_definitions(with_thrust_policy PRIVATE WITH_POLICY)
+gridstride_must_fail(checker.missing_policy COMMAND $<TARGET_FILE:without_thrust_policy> SAYS "device memory on the host")
+add_test(NAME checker.missing_policy.fixed COMMAND with_thrust_policy)
 
 get_target_property(folders gridstride_nvcc_runtime INTERFACE_INCLUDE_DIRECTORIES)
 list(TRANSFORM folders PREPEND -isystem=)

@@ -37,6 +37,19 @@ void narrow_release(bool bug) {
   pass_message<<<2, 1>>>(memory.data(), bug);
 }
 
+// A plain load may start a compare-and-swap, but not an addition.
+__global__ void count_in_ptx(int* counter, bool bug) {
+  int seen = *counter;
+  counter[1 + blockIdx.x * 2 + threadIdx.x] = seen;
+  if (bug) asm volatile("atom.add.s32 %0, [%1], 1;" : "=r"(seen) : "l"(counter) : "memory");
+  else asm volatile("atom.cas.b32 %0, [%1], %0, 1;" : "+r"(seen) : "l"(counter) : "memory");
+}
+
+void load_before_ptx_atomic(bool bug) {
+  const ints memory(5);
+  count_in_ptx<<<2, 2>>>(memory.data(), bug);
+}
+
 __global__ void rotate(int* memory, bool bug) {
   const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
   memory[grid.thread_rank()] = 1;
@@ -68,6 +81,6 @@ void default_streams_of_two_threads(bool bug) {
 
 int main(int count, char** arguments) {
   return run(count, arguments,
-             {PLANTED(inline_ptx), PLANTED(narrow_release), PLANTED(missing_grid_sync),
-              PLANTED(default_streams_of_two_threads)});
+             {PLANTED(inline_ptx), PLANTED(narrow_release), PLANTED(load_before_ptx_atomic),
+              PLANTED(missing_grid_sync), PLANTED(default_streams_of_two_threads)});
 }

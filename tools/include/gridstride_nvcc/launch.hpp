@@ -68,8 +68,9 @@ struct signature {
   using function = void (*)(Parameters...);
 
   template <std::size_t... I>
-  GRIDSTRIDE_DETAIL_UNWATCHED static void call_with(function kernel, [[maybe_unused]] void* const* arguments,
-                        std::index_sequence<I...> /*positions*/) {
+  GRIDSTRIDE_DETAIL_UNWATCHED static void call_with(function kernel,
+                                                    [[maybe_unused]] void* const* arguments,
+                                                    std::index_sequence<I...> /*positions*/) {
     kernel(argument<Parameters>::in(arguments[I])...);
   }
 
@@ -124,6 +125,9 @@ struct dynamic_shared_memory {
     return *static_cast<Array*>(emulator::this_thread::dynamic_shared());
   }
 };
+
+/// From now on, any host memory may be the "device" memory of Thrust's CPU back end.
+bool admit_host_memory();
 
 /// Switches the race detector off and on again for the calling GPU thread.
 void observe_accesses(bool on);

@@ -4,11 +4,11 @@
 
 #include_next <thrust/device_ptr.h>
 
+#include <gridstride_nvcc/launch.hpp>
+
 #include <thrust/system_error.h>  // the CUDA back end brings it in
 
 namespace gridstride::detail::nvcc {
-
-bool admit_host_memory();
 
 inline const bool host_memory_is_admitted = admit_host_memory();
 

@@ -25,7 +25,7 @@ enum class actor { host, host_function, work, kernel, emulator, checker };
 enum class memory { device, managed, pinned, variable };
 
 /// An `exchange` does not depend on the old value, as an `update` does.
-enum class operation { load, store, exchange, update };
+enum class operation { load, store, exchange, update, compare_and_swap };
 
 /// A stream, with all that decides how it is ordered with others.
 struct queue {
@@ -55,6 +55,9 @@ inline constexpr std::size_t red_zone_bytes = 1024;
 [[gnu::weak]] void forgotten(const void* first);
 /// From now on, any host memory may be the "device" memory of Thrust's CPU back end.
 [[gnu::weak]] void admit_host_memory();
+/// Between these two, what the host does may be an algorithm that would have run in that stream.
+[[gnu::weak]] void thrust_policy_made(const void* policy, const queue& in);
+[[gnu::weak]] void thrust_policy_destroyed(const void* policy);
 
 /// Whether a null stream is the per-thread one in some file. It is only if it is in all of them.
 [[gnu::weak]] bool note_default_stream(bool is_per_thread);

@@ -177,7 +177,23 @@ inline void note_event(void (*tell)(const void*, const observer::queue&), const 
   else tell(event, in);
 }
 
-/// The same work, whose accesses the checker takes for those of `stream`.
+/// Thrust's CPU back end knows of no stream. While this lives, the checker is told of one.
+struct thrust_stream : scoped {
+  explicit thrust_stream(cudaStream_t stream) {
+    if (!is_checked()) return;
+    const inside_runtime hidden;
+    try {
+      observer::thrust_policy_made(this, queue_of(stream));
+    } catch (const failure& failed) {
+      record("thrust_policy", failed);
+    }
+  }
+  ~thrust_stream() {
+    if (is_checked()) observer::thrust_policy_destroyed(this);
+  }
+};
+
+/// `work`, with accesses that the checker takes for those of `stream`.
 inline std::function<void()> checked_work(cudaStream_t stream, std::function<void()> work) {
   struct running : scoped {
     explicit running(const observer::queue& in) { observer::begin_work(in); }
