@@ -18,7 +18,7 @@ instant time_in(const vector_clock& clock, const stream_key& stream) {
 }  // namespace
 
 instant tick() {
-  if (++now == end_of_time) fail("cannot check more than 2^32 blocks, barriers and fences");
+  if (++now == end_of_time) fail("cannot check more than 2^32 blocks, barriers, fences and flags");
   return now;
 }
 
