@@ -19,7 +19,7 @@ void note_first_guess(std::uint16_t site) {
 
 // Inlining gives one line many sites. Lines are slow to find, but a program ends soon after a no.
 bool is_first_guess(std::uint16_t site) {
-  guess_sites& known = the<guess_sites>();
+  auto& known = the<guess_sites>();
   if (known.empty() || known.contains(site)) return !known.empty();
   std::vector<const void*> codes{code_of(site)};
   for (const std::uint16_t guess : known) codes.push_back(code_of(guess));
