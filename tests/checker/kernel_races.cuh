@@ -67,6 +67,20 @@ __global__ inline void beyond_the_named_barrier(int* out, bool bug) {
   if (threadIdx.x >= 64) out[threadIdx.x] = tile[threadIdx.x ^ (bug ? 64 : 32)];
 }
 
+// An arrival publishes only what came before it, though its thread goes straight on.
+__global__ inline void late_for_the_arrival(int* out, bool bug) {
+  namespace this_thread = gridstride::detail::emulator::this_thread;
+  if (threadIdx.x < 32) {
+    this_thread::barrier("bar.sync", false, {}, {1, 64});
+    out[100 + threadIdx.x] = out[bug ? 1 : 0];
+    return;
+  }
+  for (int step = 0; step < (bug ? 2 : 1); ++step) {
+    if (threadIdx.x == 63) out[step] = 7;
+    if (step == 0) this_thread::arrive({1, 64}, {});
+  }
+}
+
 // Threads may share a word, but not a byte.
 __global__ inline void shared_byte(int* out, bool bug) {
   reinterpret_cast<char*>(out)[bug ? threadIdx.x / 2 : threadIdx.x] =
@@ -111,6 +125,7 @@ __global__ inline void atomic_and_plain(int* out, bool bug) {
 [[gnu::always_inline]] __device__ inline void atomic_maximum(int* word, int value) {
   for (int old = *word; old < value;) {
     const int assumed = old;
+    __threadfence_block();
     old = atomicCAS(word, assumed, value);
     if (old == assumed) break;
   }

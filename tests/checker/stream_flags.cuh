@@ -77,4 +77,37 @@ inline void counter_cleared_elsewhere(bool bug) {
   launch(await_and_copy, {.stream = b.second}, b.data.data(), b.data.data() + 1, b.out.data());
 }
 
+__global__ inline void add_one(int* total) { atomicAdd(total, 1); }
+
+// Nor is a total that two streams add to.
+inline void shared_total(bool bug) {
+  const bench b;
+  b.produce(b.first);
+  launch(add_one, {.stream = b.first}, b.pinned.data());
+  launch(add_one, {.stream = b.second}, b.pinned.data());
+  if (!bug) b.order(b.first, b.second);
+  b.consume(b.second);
+}
+
+inline void plain_flag_of_a_host_function(bool bug) {
+  const bench b;
+  const cudaHostFn_t plain = [](void* flag) { *static_cast<int*>(flag) = 1; };
+  const cudaHostFn_t atomic = [](void* flag) { *static_cast<volatile int*>(flag) = 1; };
+  succeeds(cudaLaunchHostFunc(b.first, bug ? plain : atomic, b.pinned.data()));
+  launch(await_flag, {.stream = b.second}, b.pinned.data());
+}
+
+// The kernel runs while another host thread polls.
+inline void unfenced_flag_for_a_thread(bool bug) {
+  const bench b;
+  int* const flag = b.pinned.data() + 1;
+  for (int round = 0; round < 100; ++round) {
+    *flag = 0;
+    std::thread poller(read_after_flag, flag, b.pinned.data());
+    launch(fill_and_raise, {.stream = b.first}, b.pinned.data(), flag, !bug);
+    poller.join();
+    succeeds(cudaStreamSynchronize(b.first));
+  }
+}
+
 }  // namespace planted

@@ -33,9 +33,15 @@ template <std::size_t Bytes, bool Writes>
                                             const void* code, bool reads, bool writes,
                                             atomicity atomic) {
   const bool is_host = self.running == actor::host;
-  if (is_host && host_floor() == end_of_time && !forbidden_addresses.may_hold(address)) return;
-  const inside_checker hidden;
-  (is_host ? check_host_access : check_work_access)({address, bytes, code, reads, writes, atomic});
+  const bool is_copy = self.running == actor::work;
+  if (!is_host || host_floor() != end_of_time || forbidden_addresses.may_hold(address)) {
+    const inside_checker hidden;
+    if (is_copy && writes) the<timeline>().note_copied(bytes);
+    (is_host ? check_host_access
+             : check_work_access)({address, bytes, code, reads, writes, atomic});
+  }
+  if (is_host && reads && atomic != atomicity::none)
+    self.last_poll = {address, bytes, code, reads, writes, atomic};
 }
 
 /// Most calls end here: the emulator's, those for local memory, and the host's for its own.

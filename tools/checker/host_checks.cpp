@@ -5,6 +5,7 @@
 #include <checker/timeline.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace gridstride::detail::checker {
 namespace {
@@ -61,9 +62,24 @@ void for_each_region(const access& one, Visit visit) {
   }
 }
 
+void read_flag(region& memory, const access& one) {
+  check_order(memory, one, {{}, host_floor()}, [&](const conflict& found) {
+    if (found.is_write) the<timeline>().host_reads_flag(one, *found.by, found.made);
+  });
+}
+
+/// A hook runs before its load. In between, another host thread's work may have set the flag.
+void repeat_last_poll() {
+  const access poll = std::exchange(self.last_poll, {});
+  for_each_region(poll, [&](region& memory) {
+    if (memory.has_shadow()) read_flag(memory, poll);
+  });
+}
+
 }  // namespace
 
 void check_host_access(const access& one) {
+  repeat_last_poll();
   const bool may_be_thrust = the<memory_map>().admits_host_memory;
   for_each_region(one, [&](region& memory) {
     const auto fail_with = [&](const std::string& problem) {
@@ -74,22 +90,18 @@ void check_host_access(const access& one) {
     if (memory.kind == space::device && !may_be_thrust) fail_with("device memory on the host");
     if (may_be_thrust) the<timeline>().host_waits_for_thrust_streams();
 
-    const vantage host{{}, host_floor()};
-    if (host.floor == end_of_time) return;
-    check_order(memory, one, host, [&](const conflict& found) {
-      if (one.atomic == atomicity::none) {
-        fail("race between the host and a stream " + memory.describe(found.address) +
-             describe_current(one, nullptr) + describe(found));
-      }
-      if (one.reads && found.is_write)
-        the<timeline>().host_learns(found.by->signalled_to(one, found.made));
+    if (host_floor() == end_of_time) return;
+    if (one.atomic != atomicity::none) return one.reads ? read_flag(memory, one) : void();
+    check_order(memory, one, {{}, host_floor()}, [&](const conflict& found) {
+      fail("race between the host and a stream " + memory.describe(found.address) +
+           describe_current(one, nullptr) + describe(found));
     });
   });
 }
 
 void check_work_access(const access& one) {
   const timeline::running_work& work = the<timeline>().current();
-  if (one.writes) work.what->bytes_written += one.bytes;
+
   for_each_region(one, [&](region& memory) {
     if (!memory.has_shadow()) {
       fail("use of freed memory: " + describe(one) + " " + memory.describe(one.address) +

@@ -10,6 +10,7 @@ class resident_block;
 struct host_thread {
   actor running = actor::host;
   const char* call = "";  // the latest runtime call
+  access last_poll{};     // the host's latest atomic read since that call, or of no bytes
   resident_block* block = nullptr;
   // The local memory of the GPU thread that is running.
   std::uintptr_t stack = 0;

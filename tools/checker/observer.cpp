@@ -30,7 +30,10 @@ using checker::the;
 using checker::timeline;
 
 actor act_as(actor next, const char* call) {
-  if (call != nullptr) self.call = call;
+  if (call != nullptr) {
+    self.call = call;
+    self.last_poll.bytes = 0;
+  }
   const actor before = self.running;
   self.running = next;
   return before;

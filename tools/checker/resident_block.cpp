@@ -89,6 +89,7 @@ void resident_block::synchronize_block() {
 void resident_block::synchronize_threads(const std::uint32_t* arrived,
                                          const std::uint32_t* waiting) {
   order_.synchronize_threads(arrived, waiting);
+  update_running();  // `bar.arrive` goes straight on
 }
 
 void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes) {
@@ -99,8 +100,7 @@ void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes) {
 void resident_block::fence(scope reach) {
   order_.fence(rank_, reach);
   update_running();
-  instant& first_fence = grid_.work->what->first_fence;
-  if (reach == scope::device) first_fence = std::min(first_fence, now);
+  if (reach == scope::device) the<timeline>().note_fence();
 }
 
 void resident_block::release(std::uintptr_t point) {
@@ -169,11 +169,7 @@ void resident_block::forget_shortcuts() {
 
 [[gnu::noinline]] void resident_block::check_words(region& memory, std::uint16_t site,
                                                    const access& one) {
-  if (one.atomic != atomicity::none && one.reads) learn_from_flag(memory, one);
-  if (one.compares) {
-    const stamp read = memory.reads.last.stamps[memory.word_at(one.address)];
-    if (read.time() == now && read.rank() == rank_) note_first_guess(read.site());
-  }
+  if (one.atomic != atomicity::none) note_atomic(memory, one);
   const horizon& times = horizon_of(memory);
   bool was_written = false;
   stamp ordered{};  // the words of a long access mostly have the same past
@@ -199,7 +195,10 @@ void resident_block::forget_shortcuts() {
       check_against(memory.reads.last, false);
       check_against(memory.reads.other, false);
     }
-    times.remember(one.writes ? memory.writes : memory.reads, word, mine);
+    // A load that follows the atomics replaces the atomic read that showed it, so it counts as one.
+    times.remember(
+        one.writes ? memory.writes : memory.reads, word,
+        follows_atomics && !one.writes ? stamp(now, site, rank_, bytes, atomicity::device) : mine);
   };
   memory.for_each_word(one.address, one.address + one.bytes, check_word);
   if (!was_written && one.reads) check_initialized(memory, one);
@@ -211,7 +210,18 @@ std::uint32_t resident_block::block_of(const region& memory, stamp made) const {
   return grid_.linear_index(is_recent ? index_ : grid_.work->what->turn_at(made.time())->block);
 }
 
-/// Goes before the check of an atomic read. The word may be a flag that another stream has set.
+/// Goes before the check of an atomic access, which may be part of an idiom.
+void resident_block::note_atomic(const region& memory, const access& one) {
+  if (one.reads) learn_from_flag(memory, one);
+  else if (!memory.is_shared()) the<timeline>().note_atomic_store();
+  if (!one.compares) return;
+  const horizon& times = horizon_of(memory);
+  const stamp read = memory.reads.last.stamps[memory.word_at(one.address)];
+  if (read.rank() == rank_ && !read.is_before(times.turn_start) && !read.is_before(times.epoch))
+    note_first_guess(read.site());
+}
+
+/// The word may be a flag that another stream has set.
 void resident_block::learn_from_flag(const region& memory, const access& one) {
   const stamp write = memory.writes.last.stamps[memory.word_at(one.address)];
   if (write.is_before(horizon_of(memory).floor)) return;
@@ -221,7 +231,7 @@ void resident_block::learn_from_flag(const region& memory, const access& one) {
   }
   if (!write.is_before(grid_.start)) return;
   if (const auto by = the<timeline>().unordered(write.time(), grid_.work->from))
-    the<timeline>().current_work_learns(by->signalled_to(one, write));
+    the<timeline>().current_work_reads_flag(one, *by, write);
 }
 
 /// The atomic writes of a word are in one order, so an access that follows an atomic read of the

@@ -125,6 +125,7 @@ class resident_block {
   void check_words(region& memory, std::uint16_t site, const access& one);
   /// The linear index of the block that left a stamp during this launch.
   [[nodiscard]] std::uint32_t block_of(const region& memory, stamp made) const;
+  void note_atomic(const region& memory, const access& one);
   void learn_from_flag(const region& memory, const access& one);
   bool follows_atomic_writes(const region& memory, std::size_t word, stamp mine, bool writes);
   bool check_past(const region& memory, std::uintptr_t address, stamp earlier, bool was_write,

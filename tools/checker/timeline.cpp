@@ -15,6 +15,21 @@ instant time_in(const vector_clock& clock, const stream_key& stream) {
   return found != clock.end() ? found->second : 0;
 }
 
+/// What `reader` learns to have finished. An update may only be adding to a total that two streams
+/// share, so it takes more to make its word a flag.
+vector_clock signalled_to(const access& reader, const operation& writer, stamp write) {
+  const auto [first_fence, has_atomic_store, bytes_copied] = writer.made;
+  const bool is_fenced = write.time() >= first_fence;
+  const bool is_copied = bytes_copied != 0 && bytes_copied <= sizeof(std::uint64_t);
+  const bool is_flag = write.atomic() == atomicity::device
+                           ? !reader.writes || is_fenced || has_atomic_store
+                           : !reader.writes && is_copied;
+  if (!is_flag) return {};
+  vector_clock finished = writer.before;
+  if (is_fenced || is_copied) finished[writer.stream] = writer.first;
+  return finished;
+}
+
 }  // namespace
 
 instant tick() {
@@ -25,15 +40,6 @@ instant tick() {
 const turn* operation::turn_at(instant time) const {
   const auto next = std::ranges::upper_bound(turns, time, {}, &turn::start);
   return next != turns.begin() ? &*std::prev(next) : nullptr;
-}
-
-vector_clock operation::signalled_to(const access& reader, stamp write) const {
-  const bool is_copied_flag =
-      !reader.writes && bytes_written != 0 && bytes_written <= sizeof(std::uint64_t);
-  if (write.atomic() != atomicity::device && !is_copied_flag) return {};
-  vector_clock finished = before;
-  if (is_copied_flag || write.time() >= first_fence) finished[stream] = first;
-  return finished;
 }
 
 void timeline::note_default_stream(bool is_per_thread) {
@@ -105,14 +111,31 @@ void timeline::host_waits_for_current_work() {
   forget(current().from.clock);
 }
 
-void timeline::host_learns(const vector_clock& finished) {
+void timeline::note_fence() {
+  if (current().what->made.first_fence != end_of_time) return;  // only this thread changes it
   const std::lock_guard lock(mutex_);
-  forget(finished);
+  current().what->made.first_fence = now;
 }
 
-void timeline::current_work_learns(const vector_clock& finished) {
+void timeline::note_atomic_store() {
+  if (current().what->made.has_atomic_store) return;
   const std::lock_guard lock(mutex_);
-  join(current().from.clock, finished);
+  current().what->made.has_atomic_store = true;
+}
+
+void timeline::note_copied(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  current().what->made.bytes_copied += bytes;
+}
+
+void timeline::host_reads_flag(const access& reader, const operation& writer, stamp write) {
+  const std::lock_guard lock(mutex_);
+  forget(signalled_to(reader, writer, write));
+}
+
+void timeline::current_work_reads_flag(const access& reader, const operation& writer, stamp write) {
+  const std::lock_guard lock(mutex_);
+  join(current().from.clock, signalled_to(reader, writer, write));
 }
 
 void timeline::add_thrust_policy(const void* policy, const queue& in) {

@@ -48,13 +48,17 @@ struct turn {
   extent threads;
 };
 
+/// What an operation has done that decides whether a word that it wrote is a flag.
+struct signals {
+  instant first_fence = end_of_time;  // for the device
+  bool has_atomic_store = false;      // or exchange, as opposed to an update
+  std::size_t bytes_copied = 0;
+};
+
 /// A kernel, copy, memset, host function or graph.
 struct operation {
   /// Null, if it was running no kernel then.
   [[nodiscard]] const turn* turn_at(instant time) const;
-  /// What comes before the atomic access `reader` of a word that this operation wrote. That is
-  /// nothing unless the word is a flag: the write was atomic too, or all that a small copy did.
-  [[nodiscard]] vector_clock signalled_to(const access& reader, stamp write) const;
 
   stream_key stream;
   std::string stream_name;
@@ -63,8 +67,7 @@ struct operation {
   vector_clock before;
   instant first;
   instant last = end_of_time;
-  instant first_fence = end_of_time;  // of a kernel, for the device
-  std::size_t bytes_written = 0;      // by anything but a kernel
+  signals made = {};
   std::vector<turn> turns = {};
 };
 
@@ -97,9 +100,13 @@ class timeline {
   void host_waits_for_device(int device);
   /// For the operation that is running, and all that comes before it.
   void host_waits_for_current_work();
-  /// Each follows the read of a flag, which has shown that those operations have finished.
-  void host_learns(const vector_clock& finished);
-  void current_work_learns(const vector_clock& finished);
+  // These three are for the operation that is running.
+  void note_fence();
+  void note_atomic_store();
+  void note_copied(std::size_t bytes);
+  /// `reader` is an atomic access to a word that `writer` wrote, which may be a flag.
+  void host_reads_flag(const access& reader, const operation& writer, stamp write);
+  void current_work_reads_flag(const access& reader, const operation& writer, stamp write);
 
   /// Thrust's CPU back end runs on the host what would have run in a stream: the legacy default
   /// stream of any device, or that of a live policy.

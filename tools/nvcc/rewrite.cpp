@@ -63,9 +63,9 @@ bool names_thrust_device(const source& code) {
     if (code[i].is_system) continue;
     if (code[i] == "using" && code[i + 1] == "namespace" && code[i + 2] == "thrust")
       is_namespace_used = true;
-    if (code[i] == "device" &&
-        (is_namespace_used || (code[i - 2] == "thrust" && code[i - 1] == "::")))
-      return true;
+    if (code[i] != "device") continue;
+    if (code[i - 2] == "thrust" && code[i - 1] == "::") return true;
+    if (is_namespace_used && code[i - 1] == "(" && code[i + 1] == ",") return true;
   }
   return false;
 }
