@@ -46,7 +46,7 @@ function(add_tests_to program part)
   if(GRIDSTRIDE_BACKEND STREQUAL emulator)
     gridstride_join(sources ${part}.cu ${sources})
   endif()
-  add_library(${part}_tests OBJECT ${sources})
+  add_library(${part}_tests OBJECT EXCLUDE_FROM_ALL ${sources})
   get_property(architecture TARGET ${program} PROPERTY EMULATED_ARCHITECTURE)
   gridstride_develop(${part}_tests ARCHITECTURE ${architecture})
   target_link_libraries(${part}_tests PRIVATE gridstride_test_support)
@@ -96,6 +96,9 @@ if(GRIDSTRIDE_BACKEND STREQUAL emulator)
     add_emulated_program(sm_75)
     add_tests_to(gridstride_tests_sm_75 device_sm_75
       device/mma_test.* emulator/architecture_test.cu emulator/turing_gemm.cu)
+    if(DEFINED ENV{GRIDSTRIDE_WITHOUT_SUITE}) # CI runs it under the checker first
+      set_target_properties(gridstride_tests gridstride_tests_sm_90a gridstride_tests_sm_75 PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
   endif()
 
   if(NOT builds_everything)
