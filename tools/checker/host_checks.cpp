@@ -91,7 +91,10 @@ void check_host_access(const access& one) {
     if (may_be_thrust) the<timeline>().host_waits_for_thrust_streams();
 
     if (host_floor() == end_of_time) return;
-    if (one.atomic != atomicity::none) return one.reads ? read_flag(memory, one) : void();
+    if (one.atomic != atomicity::none) {
+      if (one.reads) read_flag(memory, one);
+      return;
+    }
     check_order(memory, one, {{}, host_floor()}, [&](const conflict& found) {
       fail("race between the host and a stream " + memory.describe(found.address) +
            describe_current(one, nullptr) + describe(found));
@@ -101,7 +104,6 @@ void check_host_access(const access& one) {
 
 void check_work_access(const access& one) {
   const timeline::running_work& work = the<timeline>().current();
-
   for_each_region(one, [&](region& memory) {
     if (!memory.has_shadow()) {
       fail("use of freed memory: " + describe(one) + " " + memory.describe(one.address) +

@@ -17,10 +17,12 @@ void note_first_guess(std::uint16_t site) {
   if (site != 0) the<guess_sites>().insert(site);
 }
 
-// Inlining gives one line many sites. Lines are slow to find, but a program ends soon after a no.
+// Inlining gives one line many sites. Lines are slow to look up, but a match is remembered, and
+// a site with none ends the program with a report.
 bool is_first_guess(std::uint16_t site) {
   auto& known = the<guess_sites>();
-  if (known.empty() || known.contains(site)) return !known.empty();
+  if (known.contains(site)) return true;
+  if (known.empty()) return false;
   std::vector<const void*> codes{code_of(site)};
   for (const std::uint16_t guess : known) codes.push_back(code_of(guess));
   const std::vector<std::string> lines = source_lines(codes);

@@ -1,4 +1,4 @@
-// Unordered accesses that may yet prove harmless. Each is judged when its thread stops.
+// Unordered accesses that may yet prove harmless. Each is judged at the next switch of threads.
 #pragma once
 
 #include <checker/region.hpp>

@@ -28,7 +28,8 @@ class block_barriers {
     for (; used_ != 0; used_ &= used_ - 1) at(__builtin_ctz(used_)).reset();
   }
 
-  /// Makes `me` wait, or wakes all who do if it is the last. Once awake, it leaves the result.
+  /// Makes `me` wait, or wakes all who do if it is the last. Once awake, `me` must call `leave`
+  /// on the result.
   sync_point& arrive_and_wait(gpu_thread& me, const char* operation, bool predicate, site where,
                               barrier_id id) {
     barrier& place = at(id.index);
