@@ -85,7 +85,11 @@ void check_ranges(gs::extents<Rank> shape, std::optional<gs::detail::tile_shape>
     const boundary either = edges ? boundary(*edges) : boundary(gs::boundary::constant(9));
     const problem whole{in.span(), out.span(), {sizes[0], sizes[1], sizes[2]}, either, {}};
     if (!tile) gs::stencil<Radius>(in.span(), out.span(), shape, either, mixer<Radius>{});
-    else if constexpr (Radius < 5) gs::detail::run_tiled_stencil(whole, *tile, {});
+    else if constexpr (Radius < 5) {
+      gs::detail::tile_shape fitted = *tile;  // a flat tile is as wide as the outputs
+      if (fitted.is_flat) fitted.cols = static_cast<int>(whole.outputs()[2]);
+      if (whole.outputs().size() > 0) gs::detail::run_tiled_stencil(whole, fitted, {});
+    }
     for (index_t i = 0; i < shape.size(); ++i) {
       const point p{i / sizes[2] / sizes[1], i / sizes[2] % sizes[1], i % sizes[2]};
       if (const auto hash = expected_at<Radius>(p, sizes, Rank, edges, element))
@@ -152,23 +156,40 @@ TEST_CASE("Stencils march through planes of narrow elements") {
   }
 }
 
-TEST_CASE("Stencils apply each rule wherever an edge falls in a word") {
-  for (const index_t cols : {1, 4, 5, 6, 7, 8, 11}) {
-    check_ranges<4, std::uint8_t, std::uint8_t>(gs::extents{2, 5, cols});
-    check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{2, 5, cols});
+TEST_CASE("Stencils apply each rule to rows shorter than a vector, in either ring") {
+  for (const int cols : {1, 4, 7, 11}) {
+    for (const bool is_flat : {false, true}) {
+      const gs::detail::tile_shape tile{
+          .rows = 8, .cols = cols, .spreads = true, .depth = 8, .is_flat = is_flat};
+      check_ranges<4, std::uint8_t, std::uint8_t>(gs::extents{2, 5, cols}, tile);
+      check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{2, 5, cols}, tile);
+    }
   }
 }
 
+TEST_CASE("Stencils are right in a flat ring whose tiles cut the planes, in any block") {
+  for (const int warps : {2, 3}) {
+    const gs::detail::tile_shape tile{
+        .rows = 28, .cols = 13, .spreads = true, .depth = 16, .warps = warps, .is_flat = true};
+    check_ranges<1, std::uint8_t, std::uint8_t>(gs::extents{19, 59, 13}, tile);
+  }
+  const gs::detail::tile_shape tile{
+      .rows = 8, .cols = 11, .spreads = true, .depth = 8, .is_flat = true};
+  check_ranges<4, std::uint8_t, std::uint8_t>(gs::extents{10, 18, 11}, tile);
+  check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{10, 18, 11}, tile);
+  check_ranges<2, std::uint8_t>(gs::extents{10, 18, 11}, tile);
+}
+
 TEST_CASE("Stencils are right in long marches that short ones follow, and in very tall tiles") {
-  check_ranges<2, std::uint8_t, std::uint8_t>(gs::extents{35, 11, 21}, {{5, 18, false, 12, 4, 2}});
-  check_ranges<2, std::uint8_t, std::uint8_t>(gs::extents{14, 130, 17}, {{130, 17, false, 16}});
+  check_ranges<2, std::uint8_t, std::uint8_t>(gs::extents{35, 11, 21}, {{4, 18, false, 16, 8, 1}});
+  check_ranges<2, std::uint8_t, std::uint8_t>(gs::extents{14, 130, 17}, {{132, 17, false, 16}});
 }
 
 TEST_CASE("Stencils are right in tiles that cut every dimension, with or without padding") {
+  check_ranges<1, std::uint8_t, std::uint8_t>(gs::extents{13, 13, 75}, {{12, 51, true, 8}});
+  check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{9, 12, 37}, {{4, 18, true, 8}});
+  check_ranges<4, std::uint8_t, std::uint8_t>(gs::extents{19, 21, 37}, {{8, 18, true, 8}});
   for (const bool spreads : {false, true}) {
-    check_ranges<1, std::uint8_t, std::uint8_t>(gs::extents{13, 13, 75}, {{10, 51, spreads, 8}});
-    check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{9, 12, 37}, {{4, 18, spreads, 6}});
-    check_ranges<4, std::uint8_t, std::uint8_t>(gs::extents{19, 21, 37}, {{8, 18, spreads, 8}});
     check_ranges<1, std::uint32_t>(gs::extents{13, 13, 37}, {{10, 18, spreads, 8}});
     check_ranges<3, std::uint32_t>(gs::extents{9, 12, 37}, {{5, 18, spreads, 6}});
     check_ranges<2, std::uint8_t>(gs::extents{25, 41}, {{11, 20, spreads, 1}});
@@ -208,6 +229,7 @@ TEST_CASE("Stencils march through a computed input") {
 
 TEST_CASE("Stencils take a radius that shrinks the tile, or that no tile can hold") {
   check_ranges<5, std::uint32_t>(gs::extents{12, 13, 35});
+  check_ranges<5, std::uint8_t, std::uint8_t>(gs::extents{12, 13, 35});
   check_ranges<20, std::uint32_t>(gs::extents{3, 42, 5});
   check_ranges<70, std::uint32_t>(gs::extents{142, 143});
 }

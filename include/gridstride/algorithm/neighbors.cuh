@@ -6,6 +6,7 @@
 #include <gridstride/core/number.hpp>
 
 #include <cstddef>
+#include <cstdint>
 
 namespace gridstride {
 namespace detail {
@@ -18,27 +19,70 @@ struct patch_point {
   int x = 0;
 };
 
+/// Offsets in bytes, in shared memory.
+struct offset_table {
+  [[nodiscard]] __device__ __forceinline__ int operator[](index_t i) const {
+    const auto nth = static_cast<unsigned>(i);
+    if (!has_pairs) return entries[nth];
+    return static_cast<int>(reinterpret_cast<const std::uint64_t*>(entries)[nth / 2] >>
+                            nth % 2 * 32);
+  }
+
+  const int* entries = nullptr;
+  bool has_pairs = false;  // that are aligned, so that two entries take one load
+};
+
+enum class window_layout {
+  strided,
+
+  // These are in shared memory.
+  ring,            // the planes from number `unwrapped` on lie `jump` further
+  tabled_rows,     // tables take the place of the strides of planes and rows
+  tabled_columns,  // or of planes and columns
+};
+
 /// A copy of some of the input, in which the boundary rule has been applied. Distances are in
 /// bytes, which saves an instruction for each row.
 struct stencil_window {
-  /// Where row `y` of plane `z` starts.
-  [[nodiscard]] __device__ __forceinline__ const std::byte* row(index_t z, index_t y) const {
-    if (!is_ring) return corner + z * strides[0] + y * strides[1];
+  /// Past any place in shared memory. A column that holds the boundary's constant has this offset.
+  static constexpr int beyond = 1 << 28;
 
-    // A thread has an address for each row, and its warp an offset for each plane. The compiler
-    // would otherwise mix their terms, and spend several instructions on each sum.
-    const auto plane = static_cast<int>(z);
-    const int offset = plane * static_cast<int>(strides[0]) + (plane >= unwrapped ? jump : 0);
-    return arch::opaque_in_shared(corner + y * strides[1]) + offset;
+  /// In shared memory, a thread has an address for each row or column, and its warp an offset for
+  /// the rest. Without `opaque_in_shared`, the compiler would mix their terms, and spend several
+  /// instructions on each sum.
+  [[nodiscard]] __device__ __forceinline__ const std::byte* at(index_t z, index_t y,
+                                                               index_t x) const {
+    switch (layout) {
+      case window_layout::strided: return corner + z * strides[0] + y * strides[1] + x * strides[2];
+      case window_layout::ring: {
+        const auto plane = static_cast<int>(z);
+        const int offset = plane * static_cast<int>(strides[0]) + (plane >= unwrapped ? jump : 0);
+        return arch::opaque_in_shared(corner + y * strides[1]) + offset + x * strides[2];
+      }
+      case window_layout::tabled_rows:
+        return arch::opaque_in_shared(corner + others[y]) + planes[z] + x * strides[2];
+      default: {
+        // A constant lies a word further out than its column would, so that it has a bank to
+        // itself.
+        const int constant = constants + static_cast<int>(x * strides[2]) + (x < radius ? -4 : 4);
+        return arch::opaque_in_shared(corner + lesser(start + others[x], constant)) +
+               (planes[z] + arch::opaque(static_cast<int>(y) * static_cast<int>(strides[1])));
+      }
+    }
   }
 
   const std::byte* corner;
   index_t strides[3];
-
-  // In a ring in shared memory, the planes from number `unwrapped` on lie `jump` further.
-  bool is_ring = false;
+  window_layout layout = window_layout::strided;
   int unwrapped = 0;
   int jump = 0;
+  offset_table planes = {};
+  offset_table others = {};
+
+  // With tabled columns: the offsets of the first row, and of a copy of it that is all constants.
+  int start = 0;
+  int constants = 0;
+  int radius = 0;
 };
 
 }  // namespace detail
@@ -65,8 +109,7 @@ class neighbors {
     index_t along[] = {point_.z, point_.y, point_.x};
     int dimension = 3 - Rank;
     ((along[dimension++] += static_cast<index_t>(offsets)), ...);
-    return *reinterpret_cast<const T*>(window_.row(along[0], along[1]) +
-                                       along[2] * window_.strides[2]);
+    return *reinterpret_cast<const T*>(window_.at(along[0], along[1], along[2]));
   }
 
  private:

@@ -1,7 +1,7 @@
 // Computing each element from its neighbours.
 #pragma once
 
-#include <gridstride/algorithm/detail/stencil/kernel.cuh>
+#include <gridstride/algorithm/detail/stencil/dispatch.cuh>
 #include <gridstride/algorithm/neighbors.cuh>
 #include <gridstride/core/detail/output_checks.hpp>
 #include <gridstride/core/range.hpp>

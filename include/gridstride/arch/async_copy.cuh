@@ -74,6 +74,17 @@ __device__ __forceinline__ void copy_async_part(void* shared, const void* global
     static_cast<char*>(shared)[i] = static_cast<const char*>(global)[i];
 }
 
+/// The same where it is safe, except that `last` may be past the vector. If it is not above 0,
+/// nothing is copied.
+__device__ __forceinline__ void copy_async_covering(void* shared, const void* global,
+                                                    [[maybe_unused]] int first, int last) {
+#ifdef GRIDSTRIDE_EMULATE
+  copy_async_part(shared, global, first, last < 16 ? last : 16, true);
+#else
+  copy_async<16>(shared, global, last > 0);
+#endif
+}
+
 /// Makes a group of the copies that this thread has started since the last group.
 __device__ __forceinline__ void commit_copies() {
 #if defined(GRIDSTRIDE_EMULATE)

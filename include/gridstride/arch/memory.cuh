@@ -72,6 +72,21 @@ __device__ __forceinline__ T* opaque_in_shared(T* pointer) {
   return pointer;
 }
 
+/// The same for an offset.
+__device__ __forceinline__ int opaque(int offset) {
+#ifdef __CUDA_ARCH__
+  offset = static_cast<int>(__byte_perm(static_cast<unsigned>(offset), 0, 0x3210));
+#endif
+  return offset;
+}
+
+/// Asks L2 for the line that holds `global`, and does not wait.
+__device__ __forceinline__ void prefetch_to_l2([[maybe_unused]] const void* global) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+#endif
+}
+
 // Global accesses are spelled in PTX. Given a wide path beside a narrow one that does the same, the
 // compiler would merge them into the narrow one.
 

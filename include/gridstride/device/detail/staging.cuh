@@ -61,6 +61,19 @@ struct staged_run {
     if (rank == threads - 1) load(last_vector, end);
   }
 
+  /// The same, where each eight threads take a cache line. If its two addresses are congruent
+  /// modulo that, shared memory receives it in one access.
+  __device__ __forceinline__ void load_lines(int rank, int threads, const void* end) const {
+    const int last_vector = (last - 1) / vector_bytes;
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int at = rank * vector_bytes - misalignment(global, cache_line_bytes);
+         at < last_vector * vector_bytes; at += threads * vector_bytes) {
+      arch::copy_async_covering(shared + at, global + at, greater(first - at, 0),
+                                at < 0 ? 0 : vector_bytes);
+    }
+    if (rank == 0) load(last_vector, end);
+  }
+
   /// Stores aligned vector `v`, if it lies wholly in the run.
   __device__ __forceinline__ void store(int v) const {
     const int at = v * vector_bytes;

@@ -103,7 +103,7 @@ class congruent_ring {
     for (int i = 0; i < tuning::patch.planes; ++i) advance(window_at_);
     return {dynamic_shared<std::byte>() + start,
             {how_.plane_bytes, how_.row_bytes, size},
-            Problem::rank == 3,
+            Problem::rank == 3 ? window_layout::ring : window_layout::strided,
             unwrapped,
             restart(end) - end};
   }

@@ -64,32 +64,6 @@ class tile_outputs {
     if constexpr (has_rows) next_ += patch_planes * how_.plane_size;
   }
 
-  /// The same for deep patches, which can stop after any plane. The outputs that make no whole
-  /// patch, in the last column or the last few rows, go in patches of one row and one column.
-  __device__ __forceinline__ void compute(const stencil_window& window, int first)
-    requires(tuning::is_deep)
-  {
-    static_assert(patch_cols <= 2);
-    const int rows = tile_.rows / patch_rows * patch_rows;
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int i = thread_x(); i < rows / patch_rows * how_.patches_across.value(); i += threads) {
-      const int col = i % how_.patches_across * patch_cols;
-      if (col + patch_cols <= tile_.cols)
-        compute_deep<patch_rows, patch_cols>(window, first, i / how_.patches_across * patch_rows,
-                                             col, staged(next_));
-    }
-
-    const int beside = tile_.cols % patch_cols * rows;
-    const int below = (tile_.rows - rows) * how_.width.value();
-    GRIDSTRIDE_UNROLL_BY(1)
-    for (int i = threads - 1 - thread_x(); i < beside + below; i += threads) {
-      const int row = i < beside ? i : rows + (i - beside) / how_.width;
-      const int col = i < beside ? tile_.cols - 1 : (i - beside) % how_.width;
-      if (col < tile_.cols) compute_deep<1, 1>(window, first, row, col, staged(next_));
-    }
-    next_ += patch_planes * how_.plane_size;
-  }
-
   /// A barrier must come between `compute` and this.
   __device__ __forceinline__ void store([[maybe_unused]] int first) const {
     if constexpr (tuning::stages_output) {
@@ -128,9 +102,9 @@ class tile_outputs {
     window.corner += row * how_.row_bytes + col * tuning::size;
     slots<U, Planes * Rows * Cols> values;
     for_each_point([&](int i, int dz, int dy, int dx) {
-      values[i] =
-          p_.compute(window, {tiling::halo_z + plane + dz, tiling::halo_y + dy, tiling::left + dx},
-                     z + dz, y + dy, x + dx);
+      values[i] = p_.compute(
+          window, {tiling::halo_z + plane + dz, tiling::halo_y + dy, tiling::halo_x + dx}, z + dz,
+          y + dy, x + dx);
     });
     if constexpr (tuning::stages_output) {
       const int pitch = how_.results.pitch();
@@ -148,31 +122,6 @@ class tile_outputs {
       for_each_point([&](int i, int dz, int dy, int dx) {
         p_.element(p_.out, z + dz, y + dy, x + dx) = values[i];
       });
-    }
-  }
-
-  /// Goes down the planes, and stores each as it is finished. `results` is restricted, so that the
-  /// compiler can keep what it has loaded for the next.
-  template <int Rows, int Cols>
-  __device__ __forceinline__ void compute_deep(stencil_window window, int first, int row, int col,
-                                               U* __restrict__ results) const {
-    const int pitch = how_.results.pitch();
-    const int planes = planes_from(first);
-    window.corner += row * how_.row_bytes + col * tuning::size;
-    GRIDSTRIDE_UNROLL
-    for (int dz = 0; dz < patch_planes; ++dz) {
-      if (dz > 0 && dz >= planes) break;
-      slots<U, Rows * Cols> values;
-      GRIDSTRIDE_UNROLL
-      for (int i = 0; i < Rows * Cols; ++i) {
-        values[i] = p_.compute(
-            window, {tiling::halo_z + dz, tiling::halo_y + i / Cols, tiling::left + i % Cols},
-            tile_.z + (first + dz), tile_.y + (row + i / Cols), tile_.x + (col + i % Cols));
-      }
-      GRIDSTRIDE_UNROLL
-      for (int i = 0; i < Rows * Cols; ++i)
-        (results + (row * pitch + col) + i / Cols * pitch + dz * how_.results_plane)[i % Cols] =
-            values[i];
     }
   }
 

@@ -9,7 +9,7 @@
 
 namespace gridstride::detail {
 
-template <class Problem>
+template <class Problem, class Tiling = stencil_tiling<Problem>>
 struct stencil_plan {
   stencil_plan(const Problem& p, const tile_shape& shape)
       : tiling(p, shape),
@@ -48,7 +48,7 @@ struct stencil_plan {
             static_cast<int>(lesser(all[2] - x, tiling.cols))};
   }
 
-  stencil_tiling<Problem> tiling;
+  Tiling tiling;
   int depth;
   int short_depth;
   int long_marches;

@@ -21,6 +21,26 @@ struct tile_shape {
   // If not 0, the marches after the first `long_marches` have this many.
   int short_depth = 0;
   int long_marches = 0;
+
+  // Only deep patches have these choices.
+  int warps = 2;
+  bool is_flat = false;  // whether the ring is, which needs whole rows
+};
+
+/// What the choice of a tile depends on in the device.
+struct stencil_device {
+  bool operator==(const stencil_device&) const = default;
+
+  /// How many blocks with `bytes` of shared memory an SM has room for.
+  [[nodiscard]] int blocks_of(std::size_t bytes) const {
+    return sm_bytes / (static_cast<int>(bytes) + reserved_bytes);
+  }
+
+  static constexpr int reserved_bytes = 1024;  // of shared memory, by the driver for each block
+
+  int sms;
+  int sm_bytes;     // of shared memory
+  int block_bytes;  // that the kernel can have
 };
 
 /// Shared memory holds a ring of the input's planes with their halos, the sources of their planes
@@ -41,9 +61,6 @@ struct stencil_tiling {
   static constexpr int slots =
       Problem::rank < 3 ? 1 : 2 * halo_z + (loads_ahead ? 2 : 1) * tuning::patch.planes;
 
-  /// The columns before the first output's. If rows are words, that starts one.
-  static constexpr int left = tuning::gathers_words ? round_up(halo_x, 4 / tuning::size) : halo_x;
-
   static constexpr int source_bytes = tuning::gathers ? sizeof(index_t) : 0;
   static constexpr int plane_sources = tuning::gathers ? tuning::most_depth + 2 * halo_z : 0;
 
@@ -57,7 +74,7 @@ struct stencil_tiling {
   /// The most shared memory that the smallest tile takes, with its padding.
   static constexpr index_t least_bytes =
       slots * (tuning::least_rows + 2 * halo_y + 1) *
-          (tuning::least_cols + left + halo_x + 2 * input_width + 1) * index_t{sizeof(T)} +
+          (tuning::least_cols + 2 * halo_x + 2 * input_width + 1) * index_t{sizeof(T)} +
       (tuning::least_rows + 2 * halo_y + plane_sources) * source_bytes +
       (tuning::stages_output ? tuning::patch.planes * (tuning::least_rows + 2) *
                                    (tuning::least_cols + output_width) * index_t{sizeof(U)}
@@ -67,7 +84,7 @@ struct stencil_tiling {
   stencil_tiling(const Problem& p, const tile_shape& shape)
       : rows(shape.rows),
         cols(shape.cols),
-        width(left + cols + halo_x),
+        width(cols + 2 * halo_x),
         patches_across(greater(cols / tuning::patch.cols, 1)),
         plane_size(p.plane_size()),
         row_bytes(width.value() * size) {
@@ -78,9 +95,7 @@ struct stencil_tiling {
           small_divisor(staged_vectors<T>(static_cast<int>(lesser(p.shape[2], width.value()))));
       row_bytes = staged_pitch<T>(width.value(), p.ld(p.in)) * size;
     }
-    if constexpr (tuning::gathers_words) row_bytes = round_up(row_bytes, 4);
     if (shape.spreads) spread_over_banks();
-    if (tuning::is_deep && conflicting_warps() > 0) row_bytes |= 4;  // odd words conflict least
     plane_bytes = (rows + 2 * halo_y) * row_bytes;
     if constexpr (tuning::loads_vectors)
       plane_bytes = staged_pitch<T>(plane_bytes / size, plane_size) * size;
@@ -102,34 +117,12 @@ struct stencil_tiling {
 
   /// The share of warps that have patches from two rows, in some of the same banks.
   [[nodiscard]] double conflicting_warps() const {
-    if (tuning::is_deep) return conflicting_warps(row_bytes, patch_bytes);
     constexpr int lanes = lesser(all_banks / lesser(patch_bytes, 16), warp_size);  // at one time
     constexpr int spare = all_banks - lanes * lesser(patch_bytes, 16);
     const int across = patches_across.value();
     const bool is_spread = (gap() + least_gap) * greater(across, lanes) <= spare * across;
     return Problem::rank == 1 || across % lanes == 0 || is_spread ? 0
                                                                   : lesser(1.0 * lanes / across, 1);
-  }
-
-  /// The same for deep patches, in any rows that are `pitch` bytes apart, of which a lane has
-  /// `lane_bytes`. It is a closed form, since the search asks too often to go through the lanes.
-  [[nodiscard]] double conflicting_warps(int pitch, int lane_bytes) const {
-    const int across = patches_across.value();
-    const int width_bytes = across * lane_bytes;
-    const int slack = lane_bytes < 4 || pitch % 4 != 0 ? 3 : 0;  // a bank is a word wide
-    if (across % warp_size == 0) return 0;
-    const int last_lane =
-        warp_size - 1 + (warp_size % across == 0 ? 0 : across - 1);  // from a row's start
-    for (int below = 1; below * across <= last_lane; ++below) {
-      // In the row of patches that is `below` further down, a lane's bank comes again `later` bytes
-      // on, counting along the warp. They conflict if that is inside both the warp and the row.
-      const int later =
-          ((below * (width_bytes - tuning::patch.rows * pitch) + slack) & (all_banks - 1)) - slack;
-      if (later <= (warp_size - 1) * lane_bytes + slack &&
-          std::abs(later - below * width_bytes) <= width_bytes - lane_bytes + slack)
-        return lesser(1.0 * warp_size / across, 1);
-    }
-    return 0;
   }
 
   int rows;  // of outputs
@@ -166,20 +159,12 @@ struct stencil_tiling {
   }
 
   /// Pads the rows until that is under a step of the padding, and closes the rest with idle lanes.
-  /// Deep patches take the least padding that leaves no conflict, if there is one.
   void spread_over_banks() {
-    constexpr int step = tuning::gathers_words ? 4 : input_width * size;
-    if constexpr (tuning::is_deep) {
-      int padded = row_bytes;
-      while (padded < row_bytes + all_banks && conflicting_warps(padded, patch_bytes) > 0)
-        padded += step;
-      if (padded < row_bytes + all_banks) row_bytes = padded;
-    } else {
-      for (int tries = 1; tries < all_banks / step && gap() >= step; ++tries) row_bytes += step;
-      const int across = patches_across.value();
-      if (least_gap == 0 && across >= warp_size / 2 && gap() < step)
-        patches_across = small_divisor(across + gap() / patch_bytes);
-    }
+    constexpr int step = input_width * size;
+    for (int tries = 1; tries < all_banks / step && gap() >= step; ++tries) row_bytes += step;
+    const int across = patches_across.value();
+    if (least_gap == 0 && across >= warp_size / 2 && gap() < step)
+      patches_across = small_divisor(across + gap() / patch_bytes);
   }
 };
 

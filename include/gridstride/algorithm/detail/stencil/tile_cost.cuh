@@ -10,12 +10,11 @@ namespace gridstride::detail {
 
 /// How tiles divide a plane of outputs.
 struct tile_counts {
-  template <class Problem>
-  tile_counts(const extents<3>& outputs, const stencil_tiling<Problem>& how)
+  tile_counts(const extents<3>& outputs, int tile_rows, int tile_cols)
       : rows(static_cast<double>(outputs[1])),
         cols(static_cast<double>(outputs[2])),
-        down(static_cast<double>(ceil_div(outputs[1], how.rows))),
-        across(static_cast<double>(ceil_div(outputs[2], how.cols))) {}
+        down(static_cast<double>(ceil_div(outputs[1], tile_rows))),
+        across(static_cast<double>(ceil_div(outputs[2], tile_cols))) {}
 
   double rows;
   double cols;
@@ -58,7 +57,7 @@ double gathered_time(const stencil_tiling<Problem>& how, const tile_counts& n, d
   const double memory = n.rows * n.cols * (1 + area * cost.area) + cells * cost.cell +
                         n.cut_rows / tuning::size * area * cost.cut_area;
 
-  const int columns = ceil_div(how.cols + halo, tuning::gathers_words ? 4 / tuning::size : 1);
+  const int columns = how.cols + halo;
   const int passes = ceil_div(how.rows + halo, greater(tuning::threads / columns, 1));
   const int lanes = round_up(how.rows / patch.rows * how.patches_across.value(), warp_size);
   const double reads = 1.0 * lanes * patch.rows * patch.cols * (1 + 3 * halo);
@@ -67,39 +66,6 @@ double gathered_time(const stencil_tiling<Problem>& how, const tile_counts& n, d
                         n.cut_rows * cost.cut;
   const double warps = resident * tuning::threads / warp_size;
   return std::hypot(memory, issued * (1 + cost.idle_warps / warps));
-}
-
-/// Deep patches are bound by the SMs alone.
-template <class Problem>
-double deep_time(const stencil_tiling<Problem>& how, const tile_counts& n, double resident) {
-  using tuning = stencil_tuning<Problem>;
-  using cost = deep_costs;
-  constexpr stencil_patch patch = tuning::patch;
-  constexpr int halo = 2 * tuning::radius;
-  constexpr int warps = tuning::threads / warp_size;
-  constexpr int output_size = sizeof(typename Problem::output);
-  constexpr double stores = patch.planes * patch.rows * patch.cols;
-  constexpr double accesses =
-      stores * (2 + 1.0 * halo / patch.planes + 1.0 * halo / patch.rows + 1.0 * halo / patch.cols);
-
-  const int patches = how.rows / patch.rows * how.patches_across.value();
-  const double patch_time =
-      accesses * (1 + cost::load_conflict * how.conflicting_warps()) +
-      stores * cost::store_conflict *
-          how.conflicting_warps(how.results.pitch() * output_size, patch.cols * output_size);
-  const double computing =
-      ceil_div(patches, warp_size) * patch_time * n.rows / (n.down * how.rows) +
-      ceil_div(patches, tuning::threads) * warps * accesses * cost::round +
-      ceil_div(how.cols % patch.cols * how.rows, warp_size) * patch.planes * (2 + 2 * halo) *
-          cost::leftover;
-
-  const int words = ceil_div(how.width.value() * tuning::size, 4);
-  const int passes = ceil_div(how.rows + halo, greater(tuning::threads / words, 1));
-  const double loading = ceil_div((how.rows + halo) * words, warp_size) * cost::word +
-                         greater(passes - tuning::word_loads, 0) * warps * cost::late_word;
-  return (n.tiles * (computing + patch.planes * loading + warps * cost::step) +
-          n.cut_rows * patch.planes * cost::cut) *
-         (1 + cost::idle_warps / (resident * warps));
 }
 
 }  // namespace gridstride::detail

@@ -1,6 +1,7 @@
 // Chooses the shape of a stencil's tile, and how far a block marches.
 #pragma once
 
+#include <gridstride/algorithm/detail/stencil/marches.hpp>
 #include <gridstride/algorithm/detail/stencil/tile.cuh>
 #include <gridstride/algorithm/detail/stencil/tile_cost.cuh>
 
@@ -8,22 +9,12 @@
 
 namespace gridstride::detail {
 
-/// What the choice depends on in the device.
-struct stencil_device {
-  bool operator==(const stencil_device&) const = default;
-
-  int sms;
-  int sm_bytes;     // of shared memory
-  int block_bytes;  // that the kernel can have
-};
-
 template <class Problem>
 class tile_search {
   using tiling = stencil_tiling<Problem>;
   using tuning = stencil_tuning<Problem>;
   static constexpr int patch_rows = tuning::patch.rows;
   static constexpr int patch_cols = tuning::patch.cols;
-  static constexpr int reserved_bytes = 1024;  // of shared memory, by the driver for each block
 
  public:
   tile_search(const Problem& p, const stencil_device& device)
@@ -31,80 +22,20 @@ class tile_search {
 
   tile_shape best() {
     best_ = {tuning::least_rows, static_cast<int>(lesser(all_[2], tuning::least_cols)), false, 1};
-    if constexpr (tuning::is_deep) consider_deep();
-    else if constexpr (tuning::gathers) consider_gathered();
+    if constexpr (tuning::gathers) consider_gathered();
     else consider_congruent();
-    return with_marches(best_);
-  }
-
-  /// Sets how far the blocks march.
-  [[nodiscard]] tile_shape with_marches(tile_shape shape) const {
-    constexpr int step = tuning::patch.planes;
-    const tiling how(p_, shape);
-    shape.depth = march_depth(how);
-    if constexpr (tuning::is_deep) {
-      const index_t tiles = ceil_div(all_[1], how.rows) * ceil_div(all_[2], how.cols);
-      const index_t resident = index_t{blocks_per_sm(how)} * device_.sms;
-      const index_t in_turn = all_[0] * tiles / resident;  // the planes of one block after another
-      const auto depth = static_cast<int>(
-          lesser(2 * in_turn / (2 * tuning::long_waves + 1), lesser(all_[0], tuning::most_depth)) /
-          step * step);
-      if (depth < 2 * step * tuning::short_marches) return shape;
-      const index_t long_planes = all_[0] - depth * resident / (2 * tiles);
-      const index_t marches = ceil_div(long_planes, depth);
-      shape.long_marches = static_cast<int>(lesser(marches, INT32_MAX));
-      shape.depth = static_cast<int>(long_planes / marches / step * step);
-      shape.short_depth = round_up(shape.depth / tuning::short_marches, step);
+    if constexpr (Problem::rank == 3) {
+      const index_t tiles = ceil_div(all_[1], best_.rows) * ceil_div(all_[2], best_.cols);
+      const index_t resident = index_t{blocks_per_sm(tiling(p_, best_))} * device_.sms;
+      best_.depth = even_march_depth(
+          {all_[0], tiles, resident, tuning::patch.planes, tuning::radius, tuning::most_depth});
     }
-    return shape;
-  }
-
-  /// Each march starts with two radii of planes that another block loads too, and the last wave
-  /// should be nearly full.
-  [[nodiscard]] int march_depth(const tiling& how) const {
-    if constexpr (Problem::rank < 3) return 1;
-    const index_t tiles = ceil_div(all_[1], how.rows) * ceil_div(all_[2], how.cols);
-    const index_t resident = index_t{blocks_per_sm(how)} * device_.sms;
-    index_t best = 0;
-    double least = 0;
-    for (int waves = 1; waves <= tuning::most_waves; ++waves) {
-      const index_t marches = greater(waves * resident / tiles, 1);
-      const index_t depth = round_up(ceil_div(all_[0], marches), tuning::patch.planes);
-      const index_t needed = ceil_div(ceil_div(all_[0], depth) * tiles, resident);
-      const double time = (static_cast<double>(needed) + tuning::uneven_waves) *
-                          static_cast<double>(depth + tuning::radius + 2 * tuning::patch.planes);
-      if (best != 0 && time >= least) continue;
-      best = depth;
-      least = time;
-    }
-    return static_cast<int>(lesser(best, tuning::most_depth));
-  }
-
-  [[nodiscard]] int blocks_per_sm(const tiling& how) const {
-    const int room = device_.sm_bytes / (static_cast<int>(how.bytes) + reserved_bytes);
-    return greater(lesser(room, tuning::blocks_per_sm), 1);
+    return best_;
   }
 
  private:
-  /// Tries even cuts, and rows of whole warps, with each number of warps up to three rounds.
-  void consider_deep() {
-    constexpr int warp_cols = warp_size * patch_cols;
-    const auto consider_warps = [&](int cols) {
-      const int across = greater(cols / patch_cols, 1);
-      for (int lanes = warp_size; lanes <= 3 * tuning::threads; lanes += warp_size) {
-        if (lanes / across == (lanes - warp_size) / across) continue;
-        for (const bool spreads : {false, true}) consider(lanes / across, cols, spreads);
-      }
-    };
-    for (index_t parts = ceil_div(all_[2], tuning::most_gathered_cols / patch_cols * patch_cols);;
-         parts += 1 + parts / 8) {
-      const auto cols =
-          static_cast<int>(lesser(all_[2], round_up(ceil_div(all_[2], parts), patch_cols)));
-      consider_warps(cols);
-      if (cols <= warp_cols) break;
-    }
-    for (int cols = warp_cols; cols <= lesser(all_[2] - 1, 4 * warp_cols); cols += warp_cols)
-      if (cols <= tuning::most_gathered_cols) consider_warps(cols);
+  [[nodiscard]] int blocks_per_sm(const tiling& how) const {
+    return greater(lesser(device_.blocks_of(how.bytes), tuning::blocks_per_sm), 1);
   }
 
   /// Tries rows of whole half warps, and about as wide that cut the input evenly, with from half a
@@ -155,7 +86,8 @@ class tile_search {
       const int across = lowest.patches_across.value();
       for (int shares = tuning::least_shares; shares <= tuning::most_shares;
            shares += shares < tuning::blocks_per_sm ? 1 : shares) {
-        const int room = lesser(device_.sm_bytes / shares - reserved_bytes, device_.block_bytes) -
+        const int room = lesser(device_.sm_bytes / shares - stencil_device::reserved_bytes,
+                                device_.block_bytes) -
                          static_cast<int>(lowest.bytes);
         if (room < 0) break;
         const int down = 1 + room / (patch_rows * lowest.bytes_for_each_row());
@@ -181,13 +113,12 @@ class tile_search {
 
   [[nodiscard]] double time_of(const tiling& how) const {
     // A small input leaves some SMs idle, or with few blocks.
-    const tile_counts counts(all_, how);
+    const tile_counts counts(all_, how.rows, how.cols);
     const auto marches = static_cast<double>(ceil_div(all_[0], tiling::slots));
     const double for_each_sm = counts.tiles * marches / device_.sms;
     const double resident = lesser(greater(for_each_sm, 1), blocks_per_sm(how));
-    const double time = tuning::is_deep   ? deep_time(how, counts, resident)
-                        : tuning::gathers ? gathered_time(how, counts, resident)
-                                          : congruent_time(how, counts, resident);
+    const double time = tuning::gathers ? gathered_time(how, counts, resident)
+                                        : congruent_time(how, counts, resident);
     return time / lesser(for_each_sm, 1);
   }
 
@@ -199,7 +130,7 @@ class tile_search {
 };
 
 /// A search takes the host longer than a launch, and stencils repeat, so the last few are kept.
-template <class Problem>
+template <class Search, class Problem>
 tile_shape choose_tile(const Problem& p, const stencil_device& device) {
   struct question {
     bool operator==(const question&) const = default;
@@ -221,7 +152,7 @@ tile_shape choose_tile(const Problem& p, const stencil_device& device) {
   for (const answer& entry : known) {
     if (entry.to == asked) return entry.shape;
   }
-  const tile_shape shape = tile_search<Problem>(p, device).best();
+  const tile_shape shape = Search(p, device).best();
   known[oldest] = {asked, shape};
   oldest = (oldest + 1) % kept;
   return shape;

@@ -34,22 +34,6 @@ struct gathering_costs {
   double idle_warps;  // an SM runs as if it had this many more, that wait
 };
 
-/// What a step with deep patches costs an SM, in accesses to shared memory by a warp. The figures
-/// were fitted to stars on an H100.
-struct deep_costs {
-  // More for each load of a patch, and for each store, if the warp has a bank conflict.
-  static constexpr double load_conflict = 0.19;
-  static constexpr double store_conflict = 0.35;
-
-  static constexpr double round = 0.17;     // for each access of a patch, even in an idle warp
-  static constexpr double leftover = 1.2;   // for each access of a column beside the patches
-  static constexpr double word = 2.4;       // that is gathered
-  static constexpr double late_word = 3;    // more, if its load starts after the barrier
-  static constexpr double cut = 5.2;        // a row that is not whole
-  static constexpr double step = 17;        // for each warp
-  static constexpr double idle_warps = 13;  // an SM runs as if it had this many more, that wait
-};
-
 template <class Problem>
 struct stencil_tuning {
   using T = typename Problem::input;
@@ -65,32 +49,24 @@ struct stencil_tuning {
 
   // Vectors take the fewest instructions, but the cells past the input's edges must be set apart
   // from them. In three dimensions, that pays only for a thin halo of small elements. Other planes
-  // are gathered: by cp.async, or through registers in words if their elements are too narrow.
+  // are gathered, by cp.async if they can be.
   static constexpr bool gathers = rank == 3 && (!is_plain || radius > 1 || size > 4);
   static constexpr bool loads_vectors = is_plain && !gathers;
-  static constexpr bool gathers_async = is_plain && gathers && size >= 4;
-  static constexpr bool gathers_words = is_plain && gathers && size < 4;
+  static constexpr bool gathers_async = is_plain && gathers;
 
   // 1- and 2-byte outputs pass through shared memory, so that they are stored in vectors. Wider
   // ones gain nothing by that.
   static constexpr bool stages_output = has_contiguous_rows<typename Problem::output_view> &&
                                         sizeof(U) < 4 && sizeof(U) == alignof(U);
 
-  // Narrow outputs of narrow inputs are bound by the loads from shared memory, one for each
-  // element. A deep patch needs the fewest: it keeps a column of planes in registers, and goes down
-  // them.
-  static constexpr bool is_deep = gathers_words && stages_output && radius <= 4;
-
   // How many loads into registers a thread has in flight, for each plane of a step.
   static constexpr int scalar_loads = size <= 8 ? 4 : 1;
-  static constexpr int word_loads = !is_deep ? 5 : radius == 2 ? 4 : radius + 1 - size;
 
   // Each warp pays for the start of each step, so narrow elements, which are bound by instructions,
-  // have fewer warps with more registers. With deep patches, a warp stores each plane of a step.
-  static constexpr int threads = is_deep ? 64 * radius : size < 4 ? 128 : 256;
+  // have fewer warps with more registers.
+  static constexpr int threads = size < 4 ? 128 : 256;
   static constexpr int blocks_per_sm = [] {
     if (is_large) return 1;
-    if (is_deep) return radius == 2 ? 6 : 6 - radius;
     if (rank < 3) return size < 4 ? 5 : 4;
     if (size < 4) return radius <= 2 ? 4 : 3;
     return radius <= 2 ? 3 : 2;
@@ -102,12 +78,8 @@ struct stencil_tuning {
 
   // The rows are odd, so that padding can move the next row of patches to any vector of banks.
   // Three bytes across leave a warp some banks to spare, where that misses by less than a vector.
-  // More planes would spill. A deep patch is narrow, so that a warp seldom has a bank conflict,
-  // and at most one column is left over.
+  // More planes would spill.
   static constexpr stencil_patch patch = [] {
-    if (is_deep)
-      return stencil_patch{2 * radius, radius == 2 && size == 1 ? 5 : 4,
-                           radius == 2 ? 2 : 2 / size};
     const int cols = stages_output && size < 4 && !gathers ? 4 - size : 1;
     if (is_large || rank == 1) return stencil_patch{1, 1, cols};
     if (rank == 2) return stencil_patch{1, size < 4 ? 11 : 9, cols};
@@ -120,11 +92,9 @@ struct stencil_tuning {
   static constexpr int least_cols = rank == 1 ? 256 : round_up(16, patch.cols);
   static constexpr index_t most_bytes = 64 << 10;
 
-  // A gathered tile has a thread for each column of cells or words, and a table of its planes.
-  // A few more threads may have the cells of a loose word.
-  static constexpr int most_gathered_cols =
-      (gathers_words ? (threads - 5) * (4 / size) : threads) - 2 * radius;
-  static constexpr int most_depth = is_deep ? 240 : gathers ? 128 : 1 << 30;
+  // A gathered tile has a thread for each column of cells, and a table of its planes.
+  static constexpr int most_gathered_cols = threads - 2 * radius;
+  static constexpr int most_depth = gathers ? 128 : 1 << 30;
   static constexpr gathering_costs gathering =
       size < 4    ? gathering_costs{0.53, 0.0022, 2.6, 0.055, 0.02, 0.67, 9, 51, 9.4}
       : size == 4 ? gathering_costs{0.024, 0.013, 1.8, 0.012, 0.0057, 0.045, 0.5, 1.7, 15}
@@ -146,17 +116,6 @@ struct stencil_tuning {
   static constexpr double cut_cost = stages_output ? 103 : 59;  // of a row that is not whole
   static constexpr double step_cost = 760;
   static constexpr double idle_warps = 2.8;  // an SM runs as if it had this many more, that wait
-
-  // A march is cut to make up to this many waves of blocks. They finish unevenly, which costs about
-  // as much as a part of another wave.
-  static constexpr int most_waves = 16;
-  static constexpr double uneven_waves = 0.3;
-
-  // With deep patches, an SM that has fewer blocks slows down. So about `long_waves` of long
-  // marches are followed by half a wave's worth of short ones, unless those would have under two
-  // steps.
-  static constexpr int long_waves = 3;
-  static constexpr int short_marches = 4;  // in the time of a long one
 };
 
 }  // namespace gridstride::detail

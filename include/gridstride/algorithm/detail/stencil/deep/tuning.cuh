@@ -1,0 +1,82 @@
+// The tuning figures of stencils over 1- and 2-byte elements in three dimensions.
+#pragma once
+
+#include <gridstride/algorithm/detail/stencil/tuning.cuh>
+#include <gridstride/device/rank.cuh>
+
+namespace gridstride::detail {
+
+/// Such stencils are bound by their loads from shared memory, one for each element. A deep patch
+/// needs the fewest: it goes down the planes, and keeps in registers those that it still needs.
+template <class Problem>
+concept deep_stencil = Problem::rank == 3 && stencil_tuning<Problem>::is_plain &&
+                       sizeof(typename Problem::input) < 4 && Problem::radius().x > 0;
+
+/// What a step costs, in accesses to shared memory by a warp. The figures were fitted to stars on
+/// an H100.
+struct deep_costs {
+  // To an SM. For each access of a patch: in a flat ring, more with a bank conflict, and in a patch
+  // of what is left over. For a warp's cells in columns past an edge, and in rows. And for a warp.
+  double flat;
+  double conflict;
+  double spare;
+  double column_cell;
+  double row_cell;
+  double warp;
+
+  // Of latency. For each access in a round of patches, and if the warps do not divide among an SM's
+  // four schedulers. For a step, and for each store of a row that has gaps.
+  double round;
+  double uneven_round;
+  double step;
+  double gap;
+
+  // To memory. For a sector of outputs, and for each store straight to one. For a row that is cut,
+  // and each KiB of a plane on an SM, since neighbours then drift further apart.
+  double sector;
+  double store;
+  double cut;
+};
+
+template <class Problem>
+struct deep_tuning {
+  static constexpr int size = sizeof(typename Problem::input);
+  static constexpr int radius = Problem::radius().x;
+  static constexpr bool may_stage = stencil_tuning<Problem>::stages_output;
+
+  // A lane has two bytes of a row, so a warp leaves half of the banks to spare, and at most one
+  // column is left over. Any wider or taller patch costs more in registers than it saves in loads.
+  static constexpr stencil_patch patch = [] {
+    if (stencil_tuning<Problem>::is_large) return stencil_patch{2, 2, 1};
+    if (radius > 4) return stencil_patch{2, 4, 1};
+    return stencil_patch{8, 4, size == 1 ? 2 : 1};
+  }();
+
+  // A block has as many warps as its tile can use, up to this.
+  static constexpr int most_warps = 8;
+
+  static constexpr int sm_warps = radius <= 2 ? 24 : 16;  // that the registers allow
+
+  // For the launch bound. After Hopper, the compiler needs more registers.
+  static constexpr int bound_blocks = arch::resident_blocks(
+      most_warps * warp_size, sm_warps / most_warps - (arch::is_past_hopper ? 1 : 0));
+
+  // The patches of what is left over are this shallow, or the march would outgrow the instruction
+  // cache.
+  static constexpr int spare_planes = 2;
+
+  static constexpr int most_flat_rows = 256;
+
+  static constexpr int least_cols = 16;   // of the smallest tile
+  static constexpr int most_depth = 128;  // of a march, whose planes have a table
+  // An SM that has fewer blocks slows down. So about `long_waves` of long marches are followed by
+  // half a wave's worth of short ones, unless those would have under two steps.
+  static constexpr int long_waves = 3;
+  static constexpr int short_marches = 4;  // in the time of a long one
+
+  static constexpr deep_costs costs =
+      radius <= 2 ? deep_costs{1.6, 1.8, 6.6, 62, 13, 140, 12, 20, 490, 270, 17, 2.2, 1.85}
+                  : deep_costs{1.2, 1.5, 2.3, 11, 19, 270, 9.9, 13.8, 2800, 36, 17, 1, 0.6};
+};
+
+}  // namespace gridstride::detail
