@@ -38,6 +38,13 @@ __global__ void count_far(const T* got, const T* expected, index_t n, double abs
   }
 }
 
+/// Empties L2 of all else. A store would leave lines for the next kernel to write back.
+__global__ void read_all(gs::span<uint4> zeros) {
+  for (const index_t i : gs::grid_stride(zeros.size())) {
+    if (zeros[i].x != 0) zeros[i].x = 0;
+  }
+}
+
 /// Memory for many copies of an operand, far larger than L2.
 class arena {
  public:
@@ -200,8 +207,8 @@ class trial {
   double graph_time(const product_call& call, int calls) {
     const std::function<void()> replay = graph_of(call, calls);
     replay();
-    gs::check(
-        cudaMemsetAsync(flushed_.data(), 0, flushed_.size_bytes()));  // and hides the next launch
+    gs::launch(read_all, {.grid = 1024, .block = 256},
+               flushed_.span());  // and hides the next launch
     start_.record();
     replay();
     stop_.record();
@@ -237,7 +244,7 @@ class trial {
   const gs::stream& stream_;
   cublas_ways peer_;
   gs::device_buffer<std::byte> expected_;
-  gs::device_buffer<std::byte> flushed_ = gs::device_buffer<std::byte>(64 << 20, gs::uninitialized);
+  gs::device_buffer<uint4> flushed_ = gs::device_buffer<uint4>(6 << 20);
   gs::event start_;
   gs::event stop_;
   std::size_t next_copy_ = 0;

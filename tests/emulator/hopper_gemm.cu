@@ -34,6 +34,13 @@ TEST_CASE("Hopper's gemm goes round its ring of stages, from one tile into the n
   test::check_mentions(kernels, {"_pingpong", "_multicast"});
 }
 
+TEST_CASE("Hopper's gemm is right with no beta, whose epilogue is unrolled") {
+  using bf16 = __nv_bfloat16;
+  const std::string kernels = check_hopper<bf16, bf16, test::by_rows, test::by_rows>(
+      {.m = 170, .n = 184, .k = 72, .alpha = 2, .unit = 8, .configs = 3});
+  test::check_mentions(kernels, {"_swapped", "wgmma_176x"});
+}
+
 TEST_CASE("Hopper's gemm takes each type and layout") {
   using test::by_cols;
   using test::by_rows;

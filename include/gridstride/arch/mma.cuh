@@ -58,6 +58,36 @@ __device__ __forceinline__ void ldmatrix(std::uint32_t (&to)[4], const void* row
 #endif
 }
 
+/// The reverse of `ldmatrix`, from sm_90 on.
+template <bool Transpose>
+__device__ __forceinline__ void stmatrix(void* row, const std::uint32_t (&from)[4]) {
+#ifdef GRIDSTRIDE_EMULATE
+  emulator::this_thread::require_aligned(row, 16);
+  const auto& rows =
+      emulator::this_thread::warp_gather("stmatrix", ~0U, reinterpret_cast<std::uintptr_t>(row));
+  const auto g = static_cast<std::size_t>(emulator::this_thread::lane() / 4);
+  const auto t = static_cast<std::size_t>(emulator::this_thread::lane() % 4);
+  for (std::size_t i = 0; i < 8; ++i) {
+    const std::size_t along = 2 * t + i % 2;
+    const auto half = static_cast<std::uint16_t>(from[i / 2] >> 16 * (i % 2));
+    auto* const start = reinterpret_cast<std::byte*>(rows[8 * (i / 2) + (Transpose ? along : g)]);
+    memcpy(start + 2 * (Transpose ? g : along), &half, sizeof half);
+  }
+#else
+  if constexpr (Transpose) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                     shared_address(row)),
+                 "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
+                 : "memory");
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                     shared_address(row)),
+                 "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
+                 : "memory");
+  }
+#endif
+}
+
 /// A `float` rounded to the nearest TF32. The tensor cores would truncate it.
 template <std::same_as<std::uint32_t> Bits>
 __device__ __forceinline__ Bits round_to_tf32(Bits x) {

@@ -18,6 +18,8 @@ namespace gridstride::detail::arch {
 // `mma` comes with `ldmatrix` and `cp.async`.
 constexpr bool has_mma = GRIDSTRIDE_DETAIL_TARGET_ARCH >= 800;
 
+constexpr bool has_stmatrix = GRIDSTRIDE_DETAIL_TARGET_ARCH >= 900;
+
 // Clusters come with distributed shared memory.
 constexpr bool has_clusters = GRIDSTRIDE_DETAIL_TARGET_ARCH >= 900;
 

@@ -78,7 +78,10 @@ struct gemm_config {
   int splits = 1;
   bool splits_in_cluster = false;
   bool ping_pong = false;
+  bool shares_sectors = false;  // of C between tiles, in a product that is bound by its stores
   int stages = 2;
+  int consumers = 1;         // warpgroups
+  int epilogue_buffers = 1;  // of each warp
   int shared_bytes = 0;
   int resident_blocks = 0;  // on the whole device
 };
@@ -117,7 +120,7 @@ struct gemm_candidate : gemm_choice {
 
 /// `precision::tf32` and `split` must not be slower than `ieee`, so their kernels have to win by
 /// more than the cost model can be wrong.
-inline constexpr double relaxed_precision_handicap = 1.25;
+inline constexpr double relaxed_precision_handicap = 1.15;
 
 using candidate_list = std::vector<gemm_candidate>;
 

@@ -29,7 +29,15 @@ enum class cost_term {
   reducer_bytes,
   staging_launches,
   staging_bytes,
-  cold_bytes,  // of the operands, which no amount of overlap quite hides
+  twice_cached_bytes,  // of the operands, that both halves of L2 must fetch
+  shared_a_k_tiles,    // in turn, that come by multicast
+  shared_b_k_tiles,
+  unhidden_math,
+  sustained_loads,  // in a product so long that power limits the clock
+  ragged_rows,      // of the busiest, which end inside an epilogue tile
+  all_outputs,
+  missing_outputs,  // from the last tile in a row, which leave the SMs' shares uneven
+  cold_bytes,       // of the operands, which no amount of overlap quite hides
 
   // These are six limits on the main loop, which overlap each other: the SM's arithmetic,
   busiest_math,
@@ -37,6 +45,7 @@ enum class cost_term {
   k_tiles_in_turn,
   // the latency of memory, which the stages divide,
   round_trips,
+  multicast_round_trips,
   // the least time for a K tile,
   k_tile_issues,
   // the bandwidth into one SM,
@@ -48,10 +57,13 @@ enum class cost_term {
   l2_bytes,
   l2_off_line_bytes,
   l2_off_sector_bytes,
-  // and that of DRAM.
+  paired_l2_bytes,  // if neighbouring blocks share their requests, even with no cluster
+                    // and that of DRAM.
   operand_bytes,
   output_bytes,
   partial_lines,  // of the output, which two blocks share
+  partial_sectors,
+  far_partial_lines,  // which two clusters share
 
   count
 };
@@ -73,9 +85,9 @@ class cost_terms {
     // Together the limits take as long as the slowest, and a fifth longer if two are equal.
     double fourth_powers = 0;
     for (const double limit :
-         {sum(busiest_math, k_tiles_in_turn), sum(round_trips, round_trips),
+         {sum(busiest_math, k_tiles_in_turn), sum(round_trips, multicast_round_trips),
           sum(k_tile_issues, k_tile_issues), sum(busiest_loaded_bytes, busiest_off_sector_bytes),
-          sum(l2_bytes, l2_off_sector_bytes), sum(operand_bytes, partial_lines)}) {
+          sum(l2_bytes, paired_l2_bytes), sum(operand_bytes, far_partial_lines)}) {
       fourth_powers += limit * limit * limit * limit;
     }
     return sum(launch, cold_bytes) + std::sqrt(std::sqrt(fourth_powers));

@@ -130,7 +130,7 @@ class dispatcher {
         all[i].plan = plan;
         all[i].nanoseconds = all[i].terms.nanoseconds(all[i].row) + all[i].function_nanoseconds;
         if (std::same_as<typename Problem::input, float> && all[i].on_tensor_cores)
-          all[i].handicap = relaxed_precision_handicap;
+          all[i].handicap *= relaxed_precision_handicap;
       }
       ++plan;
     }

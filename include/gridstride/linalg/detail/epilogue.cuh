@@ -93,6 +93,10 @@ struct linear_epilogue {
     else return convert<held>(convert<output>(result));
   }
 
+  /// Whether this may only scale the sums by a number from the host, and whether it does.
+  static constexpr bool may_be_plain = std::same_as<F, no_function> && std::same_as<held, Acc>;
+  [[nodiscard]] bool is_plain() const { return beta.is_known_zero() && alpha.on_device == nullptr; }
+
   /// The passes are separate, so that no load has to wait behind a store that it might alias.
   template <class Fragment>
   __device__ __forceinline__ void operator()(Fragment& fragment, index_t batch) const {

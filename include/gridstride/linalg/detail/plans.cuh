@@ -129,28 +129,40 @@ using simt_fallback = plan_list<
 /// In a swapped kernel B is wgmma's A, which may come from registers. TF32 leans on those kernels,
 /// because a row-major B then needs no transposed copy.
 /// A `Lean` list leaves registers for a fold or for walking groups, which need no fine widths.
-template <bool Tf32, bool Lean>
+/// Only 16-bit floats, the commonest, are worth the compile time of widths in steps of 8.
+template <class T, bool Lean>
 constexpr auto hopper_plans() {
   using enum cost_row;
+  constexpr bool is_fine = sizeof(T) == 2 && !Lean;
   using few_rows =
-      std::conditional_t<Lean, widths<32, 64, 128>, widths<16, 32, 48, 64, 80, 96, 128>>;
-  using wide = std::conditional_t<Lean, widths<64, 128, 192, 256>,
-                                  widths<64, 112, 128, 144, 176, 192, 224, 256>>;
+      std::conditional_t<Lean, widths<32, 64, 128>, widths<16, 32, 48, 64, 80, 96, 112, 128>>;
+  using coarse = std::conditional_t<Lean, widths<64, 128, 192, 256>,
+                                    widths<64, 112, 128, 144, 176, 192, 224, 256>>;
+  using fine = widths<64, 80, 96, 104, 112, 128, 136, 144, 160, 176, 192, 208, 224, 256>;
   using tall = std::conditional_t<Lean, widths<64, 128>, widths<96, 128, 144, 160>>;
   constexpr auto large =
-      if_hopper<sm90_plan<sm90_shape<2, 1, wide>, wgmma_128, wgmma_64_ping_pong>,
+      if_hopper<sm90_plan<sm90_shape<2, 1, std::conditional_t<is_fine, fine, coarse>>, wgmma_128,
+                          wgmma_64_ping_pong>,
                 sm90_plan<sm90_shape<2, 2, tall>, wgmma_256, wgmma_128_ping_pong>>();
-  if constexpr (Tf32) {
+  constexpr auto least =
+      if_hopper<sm90_plan<sm90_shape<1, 1, few_rows>, wgmma_64, wgmma_64_paired>>();
+  if constexpr (std::same_as<T, float>) {
     return large +
            if_hopper<
                sm90_plan<sm90_shape<2, 1, widths<32, 64, 96, 128, 160, 192, 224, 256>, true>,
                          wgmma_tf32, wgmma_tf32_ping_pong>,
                sm90_plan<sm90_shape<1, 1, few_rows, true>, wgmma_tf32_64, wgmma_tf32_64_paired>>();
+  } else if constexpr (is_fine) {
+    using heights = widths<32, 64, 72, 80, 88, 96, 104, 112, 120, 136, 144, 152, 160, 176, 192>;
+    return large +
+           if_hopper<sm90_plan<sm90_shape<3, 1, heights, true>, wgmma_swapped_192,
+                               wgmma_swapped_ping_pong, wgmma_swapped, wgmma_swapped_64>>() +
+           least;
   } else {
     return large +
            if_hopper<sm90_plan<sm90_shape<2, 1, widths<80, 96, 112, 144, 160, 192, 208>, true>,
-                               wgmma_swapped, wgmma_swapped_ping_pong>,
-                     sm90_plan<sm90_shape<1, 1, few_rows>, wgmma_64, wgmma_64_paired>>();
+                               wgmma_swapped, wgmma_swapped_ping_pong>>() +
+           least;
   }
 }
 
@@ -171,9 +183,9 @@ constexpr auto tensor_core_plans() {
   } else {
     constexpr bool tf32 = std::same_as<T, float>;
     constexpr auto aligned =
-        hopper_plans<tf32, Lean>() + plan_list<sm80_plan<128, 256, vectorized, mma_128x256>,
-                                               sm80_plan<128, 128, vectorized, mma_128x128>,
-                                               sm80_plan<64, 64, vectorized, mma_64x64>>{};
+        hopper_plans<T, Lean>() + plan_list<sm80_plan<128, 256, vectorized, mma_128x256>,
+                                            sm80_plan<128, 128, vectorized, mma_128x128>,
+                                            sm80_plan<64, 64, vectorized, mma_64x64>>{};
     constexpr auto repacking = aligned.template wrapped_in<repacking_plan>();
     if constexpr (sizeof(T) == 1) return repacking;
     else if constexpr (tf32)

@@ -126,15 +126,15 @@ class partial_tile {
   }
 
   /// In a cluster, adds up the rows that this block owns and hands them to the epilogue.
-  template <int Threads, class Epilogue>
-  __device__ __forceinline__ void finish(const Epilogue& epilogue, int thread) const {
+  template <class Epilogue>
+  __device__ __forceinline__ void finish(const Epilogue& epilogue, int thread, int threads) const {
     if (!how_.in_cluster) return;
     arch::cluster_sync();
     const output_window<Index>& tile = job_.tile;
     const int splits = how_.splits.value();
     const int split_stride = static_cast<int>(how_.layout.split_stride());
     GRIDSTRIDE_UNROLL_BY(1)
-    for (int i = thread;; i += Threads) {
+    for (int i = thread;; i += threads) {
       const auto [owned, vector] = how_.vectors_in_row.divide(i);
       const int r = (owned / band_rows * splits + job_.split) * band_rows + owned % band_rows;
       const int c = vector * width;

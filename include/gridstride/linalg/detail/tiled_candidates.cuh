@@ -4,6 +4,7 @@
 #include <gridstride/linalg/detail/candidate.hpp>
 #include <gridstride/linalg/detail/occupancy.cuh>
 #include <gridstride/linalg/detail/split_k.cuh>
+#include <gridstride/linalg/detail/tensor_core/sm90_costs.hpp>
 
 namespace gridstride::detail {
 
@@ -88,6 +89,9 @@ inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_
         greater(config.shared_bytes, kernel.partials_offset + static_cast<int>(bytes));
   }
   const index_t jobs = count_tiles(r, config) * config.splits;
+  const int c_alignment = alignment_of_pieces(r.c_alignment, config.tile_n * r.output_bytes);
+  config.shares_sectors =
+      c_alignment < sector_bytes && r.k <= scheduler_tuning::store_bound_k_tiles * config.tile_k;
 
   // A small grid starts while the previous kernel still runs. Asking for over half of an SM's
   // shared memory keeps its blocks from piling up on whichever SM first has room.
@@ -104,7 +108,6 @@ inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_
   const double k_tiles = as_real(ceil_div(ceil_div(r.k, config.tile_k), config.splits));
   const auto rows = static_cast<int>(lesser(r.m, config.tile_m));
   const auto cols = static_cast<int>(lesser(r.n, config.tile_n));
-  const int c_alignment = alignment_of_pieces(r.c_alignment, config.tile_n * r.output_bytes);
   const double k_tile_bytes = kernel.k_tile_bytes;
 
   // A tile whose width ends inside an epilogue tile calls the function under a mask there, and the
@@ -134,6 +137,10 @@ inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_
               terms);
   count_loads(r, kernel, r.b, cols, config.multicast_m, busiest * k_tiles, as_real(jobs) * k_tiles,
               terms);
+  if (kernel.uses_tma) {
+    count_sm90_terms(r, config, busiest, c_alignment, terms);
+    candidate.handicap = power_handicap(r, config, kernel.computed_n);
+  }
   if (config.splits_in_cluster) {
     terms[cluster_reductions] = terms[waves];
     terms[cluster_blocks] = terms[waves] * config.splits;

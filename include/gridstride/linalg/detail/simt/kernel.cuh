@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(Tiling::threads,
             partials.row(static_cast<int>(row - tile.row))[col - tile.col] = sum;
           });
         });
-        return partials.template finish<Tiling::threads>(p.epilogue, thread_x());
+        return partials.finish(p.epilogue, thread_x(), Tiling::threads);
       }
     }
     if constexpr (Problem::stores_c) {

@@ -146,7 +146,7 @@ __global__ void __launch_bounds__(Tiling::is_compiled ? Tiling::threads : warp_s
     } else if (Problem::splits_k && split.is_split()) {
       const partial_tile<Acc, int> partials(split, job, dynamic_shared<Acc>());
       write_partials<false>(partials, acc, job.tile, mine, lane);
-      partials.template finish<Tiling::threads>(p.epilogue, thread_x());
+      partials.finish(p.epilogue, thread_x(), Tiling::threads);
     } else {
       __syncthreads();  // the stages become the warps' epilogue tiles
       direct_sink sink{dynamic_shared<std::byte>() + warp * epilogue_tile_bytes};

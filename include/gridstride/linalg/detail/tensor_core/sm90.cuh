@@ -33,7 +33,7 @@ using widths = std::integer_sequence<int, N...>;
 
 /// What is fixed when a kernel is compiled, in terms of wgmma's M and N. Each consumer has `Groups`
 /// of 64 rows. If `Swapped`, wgmma computes the transpose of C, so that the free width fits a short
-/// M.
+/// M. Of three consumers, a launch uses as many as its tile needs.
 template <int Consumers, int Groups, class Widths, bool Swapped = false>
 struct sm90_shape;
 
@@ -46,24 +46,22 @@ struct sm90_shape<Consumers, Groups, widths<N...>, Swapped> {
   static constexpr int max_n = n[sizeof...(N) - 1];
   static constexpr bool swapped = Swapped;
   static constexpr int consumer_rows = Groups * wgmma_rows;
-  static constexpr int consumer_threads = Consumers * arch::warpgroup_size;
-  static constexpr int consumer_warps = consumer_threads / warp_size;
+  static constexpr int consumer_warps = Consumers * arch::warpgroup_size / warp_size;
 
-  // Two consumers need the producer's registers, and only a whole warpgroup can give those up. A
-  // block with one consumer stays small, so that an SM holds two and each launch overlaps the one
+  // Several consumers need the producer's registers, and only a whole warpgroup can give those up.
+  // A block with one consumer stays small, so that an SM holds two and each launch overlaps the one
   // before.
   static constexpr int threads =
-      consumer_threads + (Consumers == 2 ? arch::warpgroup_size : 2 * warp_size);
+      consumer_warps * warp_size + (Consumers > 1 ? arch::warpgroup_size : 2 * warp_size);
   static constexpr int blocks_per_sm = Consumers == 1 && sizeof...(N) > 1 ? 2 : 1;
+  static constexpr int consumer_registers = Consumers == 2 ? 232 : 160;
+  static constexpr int epilogue_cols = widest_epilogue_tile / (Consumers == 3 ? 2 : 1);
+  static constexpr int producer_registers = Consumers == 2 ? 40 : 32;
 
   // The small kernel has no room for two buffers, and swapped epilogue tiles are too narrow for
   // TMA.
   static constexpr bool stores_by_tma = blocks_per_sm == 1 && !Swapped;
-
-  // With the largest tiles, a second buffer would cost the fourth stage.
-  static constexpr int warp_buffers = stores_by_tma && Groups * max_n <= 256 ? 2 : 1;
-  static constexpr int warp_buffer_bytes = warp_buffers * epilogue_tile_bytes;
-  static constexpr int stages_offset = sm90_alignment + consumer_warps * warp_buffer_bytes;
+  static_assert(Consumers < 3 || !stores_by_tma, "a box is a whole epilogue tile");
 };
 
 struct sm90_params {
@@ -71,10 +69,14 @@ struct sm90_params {
   operand_maps b;
   arch::tensor_map c;
   bool has_c;
+  bool is_plain;         // whether the epilogue is, and C has rows of whole aligned vectors
+  int epilogue_buffers;  // of each warp
+  int stages_offset;
 
   /// If so, two consumers take whole tiles in turn, and one's epilogue hides behind the other's
   /// main loop. Otherwise they share each tile.
   bool ping_pong;
+  int consumers;  // that work
   int tile_m;
   int tile_n;
   int stages;
@@ -110,14 +112,16 @@ class sm90_block {
 
   /// Touches no data, so it may overlap the kernel before.
   __device__ __forceinline__ void prepare(int warp) const {
+    const int sharers = params_.ping_pong ? 1 : consumers();  // of a tile
+
     // wgmma reads whole groups of rows, past those that TMA loads and even past a short tile's.
     arch::allow_unwritten_shared();
-    const int computed_rows = Shape::consumer_rows * (params_.ping_pong ? 1 : Shape::consumers);
+    const int computed_rows = Shape::consumer_rows * sharers;
     if ((swapped ? params_.tile_n : params_.tile_m) < computed_rows) arch::allow_stray_rows();
 
     // A warp initializes one barrier at a time, however many lanes ask, so all warps take a share.
     if (arch::elect_one()) {
-      const int warps = params_.ping_pong ? Shape::consumer_warps / 2 : Shape::consumer_warps;
+      const int warps = sharers * arch::warpgroup_size / warp_size;
       GRIDSTRIDE_UNROLL_BY(1)
       for (int stage = warp; stage < params_.stages; stage += Shape::threads / warp_size) {
         barriers().full[stage].initialize(2);
@@ -178,15 +182,15 @@ class sm90_block {
 
   __device__ __forceinline__ void consume(int warp, int lane,
                                           [[maybe_unused]] const split_k<Acc>& split) const {
+    constexpr int two_consumers = 2 * arch::warpgroup_size;
     const int consumer = warp / 4;
-    const bool ping_pong =
-        Shape::consumers == 2 && policy::restarted_sets == 0 && params_.ping_pong;
+    if (consumer >= consumers()) return;
+    const bool ping_pong = Shape::consumers > 1 && policy::restarted_sets == 0 && params_.ping_pong;
     const int first_row = ping_pong ? 0 : consumer * Shape::consumer_rows;
     const int warp_row = first_row + warp % 4 * mma_rows;
     const left_operand operand(stages() + (swapped ? params_.a_bytes : 0), first_row, warp_row,
                                lane);
-    [[maybe_unused]] auto sink =
-        make_sink(shared_ + sm90_alignment + warp * Shape::warp_buffer_bytes);
+    [[maybe_unused]] auto sink = make_sink(warp);
     typename Scheduler::assignment jobs = scheduler_.my_jobs();
     pipeline_state at;
     for (int i = jobs.first, turn = 0; i < jobs.end; i += jobs.step, turn ^= 1) {
@@ -206,10 +210,10 @@ class sm90_block {
       }
 
       // Named barriers 1 and 2 keep the main loops of ping-pong consumers in order.
-      if (ping_pong && i != jobs.first) arch::barrier_sync<Shape::consumer_threads>(1 + consumer);
+      if (ping_pong && i != jobs.first) arch::barrier_sync<two_consumers>(1 + consumer);
       const auto pass_turn = [&] {
         if (ping_pong && i + jobs.step < jobs.end)
-          arch::barrier_arrive<Shape::consumer_threads>(2 - consumer);
+          arch::barrier_arrive<two_consumers>(2 - consumer);
       };
       state_type state;
       state.begin(p_.accumulation, job.tile.from(warp_row, 0), lane, job.first_k_tile);
@@ -218,6 +222,7 @@ class sm90_block {
       main_loop_for(typename Shape::main_loops{}, swapped ? job.tile.rows : job.tile.cols, state,
                     job, operand, lane, at, pass_turn);
 
+      if constexpr (Shape::consumers == 3) lane = lane_afresh(lane);
       const output_window<int> mine =
           swapped ? job.tile.from(0, warp_row) : job.tile.from(warp_row, 0);
       const set_type& acc = state.finish(p_.accumulation, mine, lane);
@@ -228,15 +233,24 @@ class sm90_block {
       } else if (Problem::splits_k && split.is_split()) {
         const partial_tile<Acc, int> partials(split, job, reinterpret_cast<Acc*>(stages()));
         write_partials<swapped>(partials, acc, job.tile, mine, lane);
-        return partials.template finish<Shape::consumer_threads>(p_.epilogue, thread_x());
+        return partials.finish(p_.epilogue, thread_x(), consumers() * arch::warpgroup_size);
       } else {
-        run_epilogue<swapped>(p_.epilogue, acc, mine, lane, sink);
+        if constexpr (Problem::epilogue_type::may_be_plain) {
+          if (params_.is_plain) {
+            run_plain_epilogue<swapped>(p_.epilogue, acc, mine, lane, sink);
+            continue;
+          }
+        }
+        run_epilogue<swapped, Shape::epilogue_cols>(p_.epilogue, acc, mine, lane, sink);
       }
     }
     if constexpr (Shape::stores_by_tma) arch::tma_store_wait<0>();
   }
 
  private:
+  [[nodiscard]] __device__ int consumers() const {
+    return Shape::consumers == 3 ? params_.consumers : Shape::consumers;
+  }
   [[nodiscard]] __device__ sm90_barriers& barriers() const {
     return *reinterpret_cast<sm90_barriers*>(shared_);
   }
@@ -246,12 +260,14 @@ class sm90_block {
            scheduler_.rank_m();
   }
 
-  [[nodiscard]] __device__ std::byte* stages() const { return shared_ + Shape::stages_offset; }
+  [[nodiscard]] __device__ std::byte* stages() const { return shared_ + params_.stages_offset; }
 
-  __device__ __forceinline__ auto make_sink(std::byte* buffers) const {
+  __device__ __forceinline__ auto make_sink(int warp) const {
+    std::byte* const buffers =
+        shared_ + sm90_alignment + warp * params_.epilogue_buffers * epilogue_tile_bytes;
     if constexpr (Shape::stores_by_tma)
-      return tma_sink<Shape::warp_buffers, Scheduler::is_ragged>(
-          buffers, params_.has_c ? &params_.c : nullptr);
+      return tma_sink<Scheduler::is_ragged>(buffers, params_.epilogue_buffers,
+                                            params_.has_c ? &params_.c : nullptr);
     else return direct_sink{buffers};
   }
 
@@ -422,17 +438,17 @@ __global__ void __launch_bounds__(arch::has_wgmma ? Shape::threads : warp_size,
                      [[maybe_unused]] const Problem p, [[maybe_unused]] const Scheduler scheduler,
                      [[maybe_unused]] const split_k<typename Problem::accumulator> split) {
   if constexpr (arch::has_wgmma) {
-    // Three warpgroups start with 168 registers a thread, which is tight beside 128 accumulators.
-    constexpr bool moves_registers = Shape::consumers == 2;
+    // An even share of the registers is tight beside the accumulators.
+    constexpr bool moves_registers = Shape::consumers > 1;
     const int warp = __shfl_sync(~0U, thread_x() / warp_size, 0);  // so that it is visibly uniform
     const sm90_block<Shape, Problem, Scheduler> block(p, params, scheduler);
     block.prepare(warp);
 
     if (warp < Shape::consumer_warps) {
-      if constexpr (moves_registers) arch::claim_registers<232>();
+      if constexpr (moves_registers) arch::claim_registers<Shape::consumer_registers>();
       block.consume(warp, thread_x() % warp_size, split);
     } else {
-      if constexpr (moves_registers) arch::release_registers<40>();
+      if constexpr (moves_registers) arch::release_registers<Shape::producer_registers>();
       if (warp == Shape::consumer_warps && arch::elect_one()) block.template produce<true>();
       if (warp == Shape::consumer_warps + 1 && arch::elect_one()) block.template produce<false>();
     }

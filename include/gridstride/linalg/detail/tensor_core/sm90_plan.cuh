@@ -4,6 +4,7 @@
 #include <gridstride/linalg/detail/tensor_core/sm90.cuh>
 #include <gridstride/linalg/detail/tiled_candidates.cuh>
 
+#include <initializer_list>
 #include <span>
 
 namespace gridstride::detail {
@@ -17,7 +18,7 @@ struct sm90_kernel {
   std::span<const int> widths;
   bool swapped;
   int blocks_per_sm;
-  int stages_offset;
+  bool stores_by_tma;
   bool a_is_k_major;
   bool b_is_k_major;
   int element_bytes;
@@ -59,20 +60,25 @@ inline void list_multicasts(const gemm_request& r, const tiled_kernel& kernel, g
   }
 }
 
+/// From the aligned start of shared memory.
+inline int stages_offset(const gemm_config& config) {
+  return sm90_alignment + config.consumers * arch::warpgroup_size / warp_size *
+                              config.epilogue_buffers * epilogue_tile_bytes;
+}
+
 /// Lists one tile with each size of ring, each multicast cluster and each split of K.
 inline void list_sm90_tile(const gemm_request& r, const sm90_kernel& kernel, gemm_config config,
                            int computed_rows, candidate_list& out) {
   if (r.k == 0 || !fits_32_bits(r, config.tile_m, config.tile_n)) return;
   const int stage_bytes = operand_bytes(config.tile_m, kernel.a_is_k_major, kernel.element_bytes) +
                           operand_bytes(config.tile_n, kernel.b_is_k_major, kernel.element_bytes);
-  const int fixed_bytes = sm90_alignment + kernel.stages_offset;
   tiled_kernel traits{kernel.row,
                       kernel.occupancy,
                       true,
                       computed_rows,
                       kernel.swapped ? config.tile_m : config.tile_n,
                       swizzle_row_bytes,
-                      fixed_bytes,
+                      0,
                       true};
 
   // wgmma reads all its rows, even past a short tile's, so the last stage may need room after it.
@@ -80,10 +86,21 @@ inline void list_sm90_tile(const gemm_request& r, const sm90_kernel& kernel, gem
       (computed_rows - (kernel.swapped ? config.tile_n : config.tile_m)) * swizzle_row_bytes;
   for (int blocks = 1; blocks <= kernel.blocks_per_sm; ++blocks) {
     config.shared_bytes = kernel.occupancy.shared_bytes_for(blocks, r.shared_bytes);
-    config.stages =
-        lesser((config.shared_bytes - fixed_bytes - overhang) / stage_bytes, sm90_max_stages);
-    if (config.stages < 3) continue;
     traits.row = config.ping_pong || blocks == 2 ? kernel.paired_row : kernel.row;
+    const auto set_buffers = [&](int buffers) {
+      config.epilogue_buffers = buffers;
+      traits.partials_offset = sm90_alignment + stages_offset(config);
+      config.stages = lesser(
+          (config.shared_bytes - traits.partials_offset - overhang) / stage_bytes, sm90_max_stages);
+    };
+
+    // A short K is bound by its stores, so buffers for them are worth more than a deep ring.
+    set_buffers(1);
+    const index_t k_tiles = ceil_div(r.k, config.tile_k);
+    const int wanted = lesser(config.stages, k_tiles <= 2 ? 3 : k_tiles <= 8 ? 4 : 7);
+    if (config.stages < 3) continue;
+    if (kernel.stores_by_tma) set_buffers(most_epilogue_buffers);
+    while (config.stages < wanted) set_buffers(config.epilogue_buffers / 2);
     list_multicasts(r, traits, config, out);
   }
 }
@@ -98,12 +115,14 @@ inline void list_sm90(const gemm_request& r, const sm90_kernel& kernel, candidat
       (kernel.swapped ? kernel.b_is_k_major : kernel.a_is_k_major) ? mma_rows : wgmma_rows;
 
   for (const bool ping_pong : {false, true}) {
-    if (ping_pong && (kernel.consumers == 1 || is_fixed || !kernel.overlaps_k_tiles)) break;
+    if (ping_pong && (kernel.consumers != 2 || is_fixed || !kernel.overlaps_k_tiles)) break;
     const int computed_rows = kernel.consumer_rows * (ping_pong ? 1 : kernel.consumers);
     const int rows = is_fixed ? computed_rows : even_tile(along_m, computed_rows, row_step);
 
     // A smaller kernel suits so few rows, but it may be a swapped one.
-    if (rows <= computed_rows / 2 && computed_rows > wgmma_rows && !r.batch_invariant) continue;
+    const int too_few =
+        computed_rows - (ping_pong || kernel.consumers == 1 ? wgmma_rows : kernel.consumer_rows);
+    if (rows <= too_few && !r.batch_invariant) continue;
 
     // A width is useful if no narrower one makes as few tiles, or if it is whole cache lines.
     int narrower = 0;
@@ -117,7 +136,8 @@ inline void list_sm90(const gemm_request& r, const sm90_kernel& kernel, candidat
                          .tile_m = kernel.swapped ? width : rows,
                          .tile_n = kernel.swapped ? rows : width,
                          .tile_k = swizzle_row_bytes / kernel.element_bytes,
-                         .ping_pong = ping_pong};
+                         .ping_pong = ping_pong,
+                         .consumers = kernel.consumers};
       const index_t tiles = count_tiles(r, config);
 
       // Narrow tiles load too much, unless they are needed to fill the SMs.
@@ -131,7 +151,7 @@ inline void list_sm90(const gemm_request& r, const sm90_kernel& kernel, candidat
       const index_t room = r.sms / (r.batches * ceil_div(along_n, width));
       const auto shorter = static_cast<int>(round_up(ceil_div(along_m, room), row_step));
       (kernel.swapped ? config.tile_n : config.tile_m) = shorter;
-      if (shorter < rows && 2 * shorter > computed_rows && computed_rows > wgmma_rows)
+      if (shorter < rows && shorter > too_few && computed_rows > wgmma_rows)
         list_sm90_tile(r, kernel, config, computed_rows, out);
     }
   }
@@ -139,8 +159,9 @@ inline void list_sm90(const gemm_request& r, const sm90_kernel& kernel, candidat
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// For aligned operands, and a row-major output.
-template <class Shape, cost_row Row, cost_row PairedRow = Row>
+/// For aligned operands, and a row-major output. `FewerRows` price it with one consumer fewer, and
+/// then with two.
+template <class Shape, cost_row Row, cost_row PairedRow = Row, cost_row... FewerRows>
 class sm90_plan {
   template <class Problem>
   static auto kernel() {
@@ -155,13 +176,15 @@ class sm90_plan {
 
   template <gemm_problem Problem>
   static void list(const gemm_request& r, candidate_list& out) {
-    list_sm90(
-        r,
-        {Shape::consumers, Shape::consumer_rows, Problem::accumulation_type::restarted_sets == 0,
-         Shape::n, Shape::swapped, Shape::blocks_per_sm, Shape::stages_offset,
-         Problem::a_is_k_major, Problem::b_is_k_major, sizeof(typename Problem::input), Row,
-         PairedRow, occupancy_of(kernel<Problem>(), Shape::threads)},
-        out);
+    int consumers = Shape::consumers;
+    for (const cost_row row : {Row, FewerRows...}) {
+      list_sm90(r,
+                {consumers--, Shape::consumer_rows, Problem::accumulation_type::restarted_sets == 0,
+                 Shape::n, Shape::swapped, Shape::blocks_per_sm, Shape::stores_by_tma,
+                 Problem::a_is_k_major, Problem::b_is_k_major, sizeof(typename Problem::input), row,
+                 PairedRow, occupancy_of(kernel<Problem>(), Shape::threads)},
+                out);
+    }
   }
 
   template <gemm_problem Problem>
@@ -183,7 +206,11 @@ class sm90_plan {
         .b = make_operand_maps<b>(as_stored(p.b), config.tile_n, config.multicast_m),
         .c = {},
         .has_c = false,
+        .is_plain = false,
+        .epilogue_buffers = config.epilogue_buffers,
+        .stages_offset = stages_offset(config),
         .ping_pong = config.ping_pong,
+        .consumers = config.consumers,
         .tile_m = config.tile_m,
         .tile_n = config.tile_n,
         .stages = config.stages,
@@ -191,8 +218,10 @@ class sm90_plan {
         .stage_bytes = a::bytes(config.tile_m) + b::bytes(config.tile_n),
         .prefetched_k_tiles = 2 * scheduler.blocks() <= config.resident_blocks ? early_k_tiles : 0,
         .first_row_mask = ((1 << config.multicast()) - 1) / ((1 << config.multicast_m) - 1)};
-    if constexpr (stages_c<Problem> && Shape::stores_by_tma) {
-      params.has_c = config.splits == 1 && is_tma_storable(p.epilogue.c);
+    if constexpr (stages_c<Problem>) {
+      const bool in_vectors = config.splits == 1 && is_tma_storable(p.epilogue.c);
+      params.is_plain = in_vectors && p.epilogue.is_plain();
+      params.has_c = in_vectors && Shape::stores_by_tma;
       if (params.has_c) params.c = make_tensor_map("gemm", p.epilogue.c, mma_rows);
     }
 

@@ -16,14 +16,13 @@ __host__ __device__ constexpr int strip_rows(int extent) {
   return Layout::k_major ? extent : Layout::tile_k;
 }
 
-/// The rows of one block's box, if `sharers` blocks each load a part of `rows` for all. A part
-/// starts on eight rows, where the swizzle does.
+/// The rows of one block's box, if `sharers` blocks each load a part of `rows` for all. A part may
+/// start on any row, since the swizzle follows the address in shared memory.
 __host__ __device__ constexpr int box_rows(int rows, int sharers) {
-  const int eights = (rows + 7) / 8;
-  return sharers == 1 ? rows
-                      : 8 * (sharers == 2   ? (eights + 1) / 2
-                             : sharers == 3 ? (eights + 2) / 3
-                                            : (eights + 3) / 4);
+  return sharers == 1   ? rows
+         : sharers == 2 ? (rows + 1) / 2
+         : sharers == 3 ? (rows + 2) / 3
+                        : (rows + 3) / 4;
 }
 
 /// The most blocks that share a tile of one operand.
@@ -68,7 +67,7 @@ class tma_loader {
                                         int batch, multicast_group group)
       : map_(extent < tile ? maps.edge : maps.whole),
         rows_(box_rows(strip_rows<Layout>(extent), group.size)),
-        row_(lesser(group.rank * rows_, (strip_rows<Layout>(extent) - rows_ + 7) / 8 * 8)),
+        row_(lesser(group.rank * rows_, strip_rows<Layout>(extent) - rows_)),
         boxes_(extent <= 0       ? 0
                : Layout::k_major ? 1
                                  : (extent + Layout::tile_k - 1) / Layout::tile_k),
@@ -125,22 +124,26 @@ bool is_tma_storable(row_major_batch<T> c) {
   return sizeof(T) > 1 && c.cols() % per_vector<T> == 0 && row_alignment(c) >= swizzle_vector_bytes;
 }
 
-/// With two buffers, a warp fills one while TMA stores the other. With no `map`, or where a box
-/// would reach into the next block's tile, it uses ordinary stores. If `Grouped`, there is one C,
-/// and a box must not reach into the next group either.
-template <int Buffers, bool Grouped>
+inline constexpr int most_epilogue_buffers = 4;
+
+/// A warp has one, two or four buffers, and fills one while TMA stores the others. With no `map`,
+/// or where a box would reach into the next block's tile, it uses ordinary stores. If `Grouped`,
+/// there is one C, and a box must not reach into the next group either.
+template <bool Grouped>
 class tma_sink {
  public:
-  __device__ tma_sink(std::byte* memory, const arch::tensor_map* map)
-      : memory_(memory), map_(map) {}
+  __device__ tma_sink(std::byte* memory, int buffers, const arch::tensor_map* map)
+      : memory_(memory), buffers_(buffers), map_(map) {}
 
   [[nodiscard]] __device__ __forceinline__ std::byte* acquire() {
-    turn_ = (turn_ + 1) % Buffers;
-    arch::tma_store_wait<Buffers - 1>();
+    turn_ = (turn_ + 1) & (buffers_ - 1);
+    if (buffers_ == 1) arch::tma_store_wait<0>();
+    if (buffers_ == 2) arch::tma_store_wait<1>();
+    arch::tma_store_wait<most_epilogue_buffers - 1>();
     return current().acquire();
   }
 
-  template <class Tile, class T>
+  template <class Tile, bool InVectors, class T>
   __device__ __forceinline__ void flush(row_major_view<T> out, const output_window<int>& at,
                                         int lane) const {
     const bool by_tma = map_ != nullptr &&
@@ -150,7 +153,7 @@ class tma_sink {
       arch::fence_proxy_async();
       __syncwarp();
     } else {
-      current().template flush<Tile>(out, at, lane);
+      current().template flush<Tile, InVectors>(out, at, lane);
     }
     if (arch::elect_one()) {
       if (by_tma)
@@ -165,8 +168,9 @@ class tma_sink {
   }
 
   std::byte* memory_;
+  int buffers_;
   const arch::tensor_map* map_;
-  unsigned turn_ = 0;
+  int turn_ = 0;
 };
 
 }  // namespace gridstride::detail

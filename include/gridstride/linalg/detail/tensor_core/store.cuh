@@ -15,18 +15,22 @@
 
 namespace gridstride::detail {
 
+inline constexpr int widest_epilogue_tile = 64;
 inline constexpr int epilogue_tile_bytes = mma_rows * swizzle_row_bytes;
 
 /// A warp's output leaves through shared memory in pieces of this shape, so that stores coalesce.
-template <class T, int WarpCols, bool Swapped>
+template <class T, int MostCols, bool Swapped>
 struct epilogue_tile {
-  static constexpr int width = lesser(lesser(per_swizzle_row<T>, 64), WarpCols);  // along mma's N
+  static constexpr int width = lesser(per_swizzle_row<T>, MostCols);  // along mma's N
   static constexpr int rows = Swapped ? width : mma_rows;
   static constexpr int cols = Swapped ? mma_rows : width;
 
+  /// Eight rows of any one vector lie in different banks, unless swapped elements are wider than 16
+  /// bits.
   __device__ static constexpr int offset(int r, int c) {
     constexpr int size = sizeof(T);
-    return Swapped ? (r * cols + c) * size : swizzled(r, c * size);
+    if (!Swapped) return swizzled(r, c * size);
+    return (r * cols + c) * size ^ (size == 2 ? r / 4 % 2 * swizzle_vector_bytes : 0);
   }
 };
 
@@ -38,7 +42,8 @@ struct direct_sink {
     return buffer;
   }
 
-  template <class Tile, class T>
+  /// If `InVectors`, the rows of `out` are known to be whole aligned vectors.
+  template <class Tile, bool InVectors, class T>
   __device__ __forceinline__ void flush(row_major_view<T> out, const output_window<int>& at,
                                         int lane) const {
     T* const first = &out(at.row, at.col);
@@ -48,11 +53,12 @@ struct direct_sink {
     };
     __syncwarp();
     constexpr int widest = lesser(per_vector<T>, Tile::rows * Tile::cols / warp_size);
-    if (allows(widest)) return copy<Tile, widest>(first, out.ld(), at, lane);
-    if constexpr (sizeof(T) == 2) {
+    if (InVectors || allows(widest)) return copy<Tile, widest>(first, out.ld(), at, lane);
+
+    if constexpr (!InVectors && sizeof(T) == 2) {
       if (allows(2)) return copy<Tile, 2>(first, out.ld(), at, lane);
     }
-    copy<Tile, 1>(first, out.ld(), at, lane);
+    if constexpr (!InVectors) copy<Tile, 1>(first, out.ld(), at, lane);
   }
 
   /// Loads go in batches, since the compiler cannot move one ahead of a store.
@@ -104,13 +110,13 @@ struct accumulator_map {
 };
 
 /// A lane's part of one epilogue tile.
-template <class Set, class Output, bool Swapped, class Sink>
+template <class Set, class Output, bool Swapped, class Sink, int MostCols = widest_epilogue_tile>
 class mma_fragment {
   using Acc = typename Set::value_type;
   using map = accumulator_map<Set, Swapped>;
 
  public:
-  using tile = epilogue_tile<Output, Set::cols, Swapped>;
+  using tile = epilogue_tile<Output, lesser(Set::cols, MostCols), Swapped>;
   static constexpr int across = ceil_div(Set::cols, tile::width);
   static constexpr int count = Set::groups * across;
   static constexpr int size = mma_rows * tile::width / warp_size;
@@ -134,29 +140,51 @@ class mma_fragment {
     else visit_inside<false>(visit);
   }
 
-  template <class Held>
+  template <class Held, bool InVectors = false>
   __device__ __forceinline__ void store(row_major_view<Output> out) {
-    constexpr int together = Swapped ? 1 : lesser(per_vector<Output>, 2);
-    std::byte* const buffer = sink_.acquire();
+    slots<Output, size> results;
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < size; i += 2) {
-      slots<Output, 2> pair;
-      arch::convert_pair(pair.items, held_in<Held>(values[i]), held_in<Held>(values[i + 1]));
-      GRIDSTRIDE_UNROLL
-      for (int j = 0; j < 2; j += together) {
-        // A whole multiple of eight rows leaves the swizzle as it is.
-        const int place =
-            tile::offset(map::lane_row(lane_), map::lane_col(lane_) + map::col(i + j)) +
-            tile::offset(map::row(i + j), 0);
-        arch::store<arch::space::shared, bytes_of<Output>(together)>(buffer + place, &pair[j]);
-      }
-    }
-    sink_.template flush<tile>(out, at_, lane_);
+    for (int i = 0; i < size; i += 2)
+      arch::convert_pair(&results[i], held_in<Held>(values[i]), held_in<Held>(values[i + 1]));
+    std::byte* const buffer = sink_.acquire();
+    if constexpr (arch::has_stmatrix && sizeof(Output) == 2 && size % 8 == 0)
+      stage_matrices(buffer, results);
+    else stage_pairs(buffer, results);
+    sink_.template flush<tile, InVectors>(out, at_, lane_);
   }
 
   slots<Acc, size> values;
 
  private:
+  __device__ __forceinline__ void stage_pairs(std::byte* buffer,
+                                              const slots<Output, size>& results) const {
+    constexpr int together = Swapped ? 1 : lesser(per_vector<Output>, 2);
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < size; i += together) {
+      // A whole multiple of eight rows leaves the swizzle as it is.
+      const int place =
+          tile::offset(map::lane_row(lane_) + map::row(i) % 8, map::lane_col(lane_) + map::col(i)) +
+          tile::offset(map::row(i) / 8 * 8, 0);
+      arch::store<arch::space::shared, bytes_of<Output>(together)>(buffer + place, &results[i]);
+    }
+  }
+
+  /// Each eight accumulators are a square of four 8x8 matrices, which go down its columns first.
+  __device__ __forceinline__ void stage_matrices(std::byte* buffer,
+                                                 const slots<Output, size>& results) const {
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < size; i += 8) {
+      const int along_m = lane_ / 8 % 2 * 8;
+      const int along_n = lane_ / 16 * 8;
+      std::uint32_t words[4];
+      memcpy(words, static_cast<const void*>(&results[i]), sizeof words);
+      const int place =
+          Swapped ? tile::offset(along_n + lane_ % 8, along_m) + tile::offset(Set::col(i), 0)
+                  : tile::offset(along_m + lane_ % 8, along_n + Set::col(i));
+      arch::stmatrix<Swapped>(buffer + place, words);
+    }
+  }
+
   template <bool Whole, class Visit>
   __device__ __forceinline__ void visit_inside(Visit visit) {
     const output_window<int> mine = at_.from(map::lane_row(lane_), map::lane_col(lane_));
@@ -172,15 +200,41 @@ class mma_fragment {
   Sink& sink_;
 };
 
-/// The loop stays rolled, so that a long epilogue is compiled once and stays in the cache.
+/// Keeps the compiler from computing a lane's addresses ahead of a loop, where registers are few.
+__device__ __forceinline__ int lane_afresh(int lane) {
+  return arch::computed_once(lane) & (warp_size - 1);
+}
+
+/// For a plain epilogue, and an output whose rows are whole aligned vectors. This is short enough
+/// to unroll, and then has a sixth of the instructions.
 template <bool Swapped, class Set, class Epilogue, class Sink>
+__device__ __forceinline__ void run_plain_epilogue(const Epilogue& epilogue, const Set& set,
+                                                   const output_window<int>& warp, int lane,
+                                                   Sink& sink) {
+  using fragment_type = mma_fragment<Set, typename Epilogue::output, Swapped, Sink>;
+  const auto out = epilogue.c[warp.batch];
+  GRIDSTRIDE_UNROLL
+  for (int i = 0; i < fragment_type::count; ++i) {
+    const output_window<int> at = fragment_type::window(warp, i);
+    if (at.rows <= 0 || at.cols <= 0) continue;
+    fragment_type fragment(set, i, at, lane, sink);
+    epilogue.alpha.apply_value(fragment.values);
+    fragment.template store<typename Epilogue::held, true>(out);
+  }
+}
+
+/// The loop stays rolled, so that a long epilogue is compiled once and stays in the cache.
+/// A kernel with few registers takes fewer columns at a time.
+template <bool Swapped, int MostCols = widest_epilogue_tile, class Set, class Epilogue, class Sink>
 __device__ __forceinline__ void run_epilogue(const Epilogue& epilogue, const Set& set,
                                              const output_window<int>& warp, int lane, Sink& sink) {
-  using fragment_type = mma_fragment<Set, typename Epilogue::staged_output, Swapped, Sink>;
+  using fragment_type =
+      mma_fragment<Set, typename Epilogue::staged_output, Swapped, Sink, MostCols>;
   GRIDSTRIDE_UNROLL_BY(1)
   for (int i = 0; i < fragment_type::count; ++i) {
     const output_window<int> at = fragment_type::window(warp, i);
     if (at.rows <= 0 || at.cols <= 0) continue;
+    if constexpr (MostCols < widest_epilogue_tile) lane = lane_afresh(lane);
     fragment_type fragment(set, i, at, lane, sink);
     epilogue(fragment, at.batch);
   }
