@@ -196,6 +196,25 @@ TEST_CASE("Stencils are right in tiles that cut every dimension, with or without
   }
 }
 
+TEST_CASE("A stencil's tile fits in shared memory, whatever rule the call before had") {
+  const auto check = []<int Radius, class T, class U>(gs::extents<3> shape) {
+    using problem =
+        gs::detail::stencil_problem<Radius, 3, false, gs::span<T>, gs::span<U>, mixer<Radius>>;
+    constexpr gs::detail::stencil_device turing{40, 64 << 10, 64 << 10};
+    static_assert(gs::detail::fits_in_tiles<problem>);
+    for (const auto edges : all_edges) {
+      using boundary = gs::detail::any_boundary<T>;
+      const problem p{
+          {}, {}, shape, edges ? boundary(*edges) : boundary(gs::boundary::constant(9)), {}};
+      const auto tile = gs::detail::choose_tile<gs::detail::deep_search<problem>>(p, turing);
+      CHECK(gs::detail::deep_tiling<problem>(p, tile).bytes <= 64 << 10);
+    }
+  };
+  check.operator()<2, std::uint8_t, std::uint8_t>({128, 128, 128});
+  check.operator()<8, std::uint16_t, float>({64, 64, 89});
+  check.operator()<12, std::uint8_t, test::record<std::uint32_t, 4>>({64, 64, 128});
+}
+
 TEST_CASE("A stencil calls its function once for each output, and for no other point") {
   check_calls<1>();
   check_calls<2>();

@@ -32,10 +32,10 @@ enum class cost_term {
   twice_cached_bytes,  // of the operands, that both halves of L2 must fetch
   shared_a_k_tiles,    // in turn, that come by multicast
   shared_b_k_tiles,
-  unhidden_math,
+  unhidden_math,    // `busiest_math` again, for the share that overlaps no other limit
   sustained_loads,  // in a product so long that power limits the clock
   ragged_rows,      // of the busiest, which end inside an epilogue tile
-  all_outputs,
+  all_outputs,      // and `output_bytes` again
   missing_outputs,  // from the last tile in a row, which leave the SMs' shares uneven
   cold_bytes,       // of the operands, which no amount of overlap quite hides
 
@@ -58,7 +58,8 @@ enum class cost_term {
   l2_off_line_bytes,
   l2_off_sector_bytes,
   paired_l2_bytes,  // if neighbouring blocks share their requests, even with no cluster
-                    // and that of DRAM.
+
+  // and that of DRAM.
   operand_bytes,
   output_bytes,
   partial_lines,  // of the output, which two blocks share

@@ -129,7 +129,8 @@ using simt_fallback = plan_list<
 /// In a swapped kernel B is wgmma's A, which may come from registers. TF32 leans on those kernels,
 /// because a row-major B then needs no transposed copy.
 /// A `Lean` list leaves registers for a fold or for walking groups, which need no fine widths.
-/// Only 16-bit floats, the commonest, are worth the compile time of widths in steps of 8.
+/// Only 16-bit floats, the commonest, are worth the compile time of widths that are not multiples
+/// of 16.
 template <class T, bool Lean>
 constexpr auto hopper_plans() {
   using enum cost_row;

@@ -136,6 +136,8 @@ tile_shape choose_tile(const Problem& p, const stencil_device& device) {
     bool operator==(const question&) const = default;
 
     index_t sizes[7];
+    boundary::rule rule;
+    bool is_constant;
     stencil_device device;
   };
   struct answer {
@@ -148,6 +150,8 @@ tile_shape choose_tile(const Problem& p, const stencil_device& device) {
 
   const extents<3> all = p.outputs();
   const question asked{{all[0], all[1], all[2], p.shape[1], p.shape[2], p.ld(p.in), p.ld(p.out)},
+                       p.edges.rule,
+                       p.edges.is_constant,
                        device};
   for (const answer& entry : known) {
     if (entry.to == asked) return entry.shape;

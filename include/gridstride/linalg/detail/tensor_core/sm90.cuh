@@ -58,8 +58,8 @@ struct sm90_shape<Consumers, Groups, widths<N...>, Swapped> {
   static constexpr int epilogue_cols = widest_epilogue_tile / (Consumers == 3 ? 2 : 1);
   static constexpr int producer_registers = Consumers == 2 ? 40 : 32;
 
-  // The small kernel has no room for two buffers, and swapped epilogue tiles are too narrow for
-  // TMA.
+  // The small kernel has no room for more than one buffer a warp, and swapped epilogue tiles are
+  // too narrow for TMA.
   static constexpr bool stores_by_tma = blocks_per_sm == 1 && !Swapped;
   static_assert(Consumers < 3 || !stores_by_tma, "a box is a whole epilogue tile");
 };

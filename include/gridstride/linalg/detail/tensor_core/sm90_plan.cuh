@@ -159,9 +159,9 @@ inline void list_sm90(const gemm_request& r, const sm90_kernel& kernel, candidat
 
 namespace GRIDSTRIDE_DETAIL_PER_TU {
 
-/// For aligned operands, and a row-major output. `FewerRows` price it with one consumer fewer, and
+/// For aligned operands, and a row-major output. `OtherCosts` price it with one consumer fewer, and
 /// then with two.
-template <class Shape, cost_row Row, cost_row PairedRow = Row, cost_row... FewerRows>
+template <class Shape, cost_row Row, cost_row PairedRow = Row, cost_row... OtherCosts>
 class sm90_plan {
   template <class Problem>
   static auto kernel() {
@@ -177,7 +177,7 @@ class sm90_plan {
   template <gemm_problem Problem>
   static void list(const gemm_request& r, candidate_list& out) {
     int consumers = Shape::consumers;
-    for (const cost_row row : {Row, FewerRows...}) {
+    for (const cost_row row : {Row, OtherCosts...}) {
       list_sm90(r,
                 {consumers--, Shape::consumer_rows, Problem::accumulation_type::restarted_sets == 0,
                  Shape::n, Shape::swapped, Shape::blocks_per_sm, Shape::stores_by_tma,

@@ -206,7 +206,7 @@ __device__ __forceinline__ int lane_afresh(int lane) {
 }
 
 /// For a plain epilogue, and an output whose rows are whole aligned vectors. This is short enough
-/// to unroll, and then has a sixth of the instructions.
+/// to unroll, and then needs under half of the instructions of `run_epilogue`.
 template <bool Swapped, class Set, class Epilogue, class Sink>
 __device__ __forceinline__ void run_plain_epilogue(const Epilogue& epilogue, const Set& set,
                                                    const output_window<int>& warp, int lane,

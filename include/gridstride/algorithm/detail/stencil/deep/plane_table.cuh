@@ -19,8 +19,8 @@ __device__ __forceinline__ int thread_x_afresh() { return arch::computed_once(th
 /// Each plane has a place that is congruent to its source. So the boundary rule is applied once for
 /// the whole march, and a plane past an edge is copied like any other.
 ///
-/// Planes are counted from the padding before the halo. One of padding is never loaded, and
-/// otherwise stands for the first true one.
+/// Planes are counted from the padding before the halo. A plane of padding is never loaded. Its
+/// entries repeat those of the halo's first plane, so a step may extend it harmlessly.
 template <class Problem>
 class plane_table {
   using T = typename Problem::input;

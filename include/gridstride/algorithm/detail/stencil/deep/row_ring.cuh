@@ -42,8 +42,8 @@ class row_ring {
   __device__ __forceinline__ void load(int first) const {
     const step_planes planes(planes_, first);
 
-    // A row is plain unless it holds the boundary's constant, or may reach the end of the input.
-    const index_t plain_end =
+    // A row needs care if it holds the boundary's constant, or may reach the end of the input.
+    const index_t safe_end =
         first < tiling::padding_planes || (planes.sources[0] | planes.sources[depth - 1]) < 0
             ? 0
             : how_.safe_bytes - (x_ + last_col_) * size + 1;
@@ -55,7 +55,7 @@ class row_ring {
       const index_t source = row_sources()[row];
       const piece mine{arch::computed_once(first_column() + (source + at)),
                        arch::computed_once(row_places()[row] + at), done, last_col_ * size - at};
-      if (source >= 0 && source < plain_end) {
+      if (source >= 0 && source < safe_end) {
         GRIDSTRIDE_UNROLL
         for (int d = 0; d < depth; ++d) {
           const covering_vector v = mine.in_plane(planes.sources[d], planes.places[d]);
@@ -142,8 +142,8 @@ class row_ring {
     return reinterpret_cast<const std::byte*>(p_.in.data() + x_);
   }
 
-  /// The rows inside the input are evenly spaced. Each of the others may lie up to a vector before
-  /// or after its turn, and so is given a vector more.
+  /// The rows inside the input are evenly spaced. The others are congruent to sources elsewhere,
+  /// which may move them by up to a vector, so each is given a vector more.
   __device__ __forceinline__ void tabulate_rows(const stencil_tile& tile) const {
     const index_t y = tile.y - radius;
     const auto first_inside = static_cast<int>(greater(-y, 0));

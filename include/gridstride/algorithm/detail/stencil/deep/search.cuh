@@ -22,7 +22,7 @@ class deep_search {
   [[nodiscard]] tile_shape best() const {
     tile_shape best{.rows = patch.rows,
                     .cols = static_cast<int>(lesser(all_[2], tuning::least_cols)),
-                    .spreads = true,
+                    .spreads = false,
                     .depth = 0};
     double least = time_of(tiling(p_, best));
     for_each_candidate([&](const tile_shape& shape, const tiling& how) {

@@ -30,11 +30,12 @@ struct deep_tiling {
   static constexpr int padding_planes = lead - 2 * radius;
   static constexpr int tabled_planes = tuning::most_depth + lead;
 
-  /// The most shared memory that the smallest tile takes.
+  /// The most shared memory that the smallest tile takes, with no padding.
   static constexpr index_t least_bytes =
-      index_t{ring_planes} * (patch.rows + 2 * radius + 1) *
-          ((tuning::least_cols + 2 * radius) * size + 3 * vector) +
-      (tabled_planes + patch.rows + 2 * radius) * vector;
+      index_t{ring_planes} *
+          ((patch.rows + 2 * radius) * ((tuning::least_cols + 2 * radius) * size + 2 * vector) +
+           (3 + 2 * radius) * vector) +
+      (tabled_planes + patch.rows + 2 * radius + 4) * vector;
 
   deep_tiling(const Problem& p, const tile_shape& shape)
       : rows(shape.rows),
@@ -45,7 +46,7 @@ struct deep_tiling {
         plane_size(p.plane_size()),
         is_flat(shape.is_flat) {
     if (is_flat) lay_out_flat(p);
-    else lay_out_rows(p);
+    else lay_out_rows(p, shape.spreads);
     plane_sources_at = take(tabled_planes, sizeof(index_t));
     plane_places_at = take(tabled_planes, sizeof(int));
     if (is_flat && tuning::may_stage) {
@@ -91,7 +92,7 @@ struct deep_tiling {
     return start;
   }
 
-  void lay_out_rows(const Problem& p) {
+  void lay_out_rows(const Problem& p, bool spreads) {
     const int all_rows = rows + 2 * radius;
     const int all_cols = cols + 2 * radius;
     const auto loaded = static_cast<int>(lesser(p.shape[2], all_cols));
@@ -101,7 +102,7 @@ struct deep_tiling {
     // The vectors of two rows must not meet, but a row's may cover the halo of the next.
     row_bytes = staged_pitch<T>(greater(loaded, all_cols - vector / size + 1), p.shape[2]) * size;
     const patch_lanes lanes{patches_across.value(), patch.cols * size};
-    padding = lanes.padding_for(patch.rows * row_bytes, vector);
+    if (spreads) padding = lanes.padding_for(patch.rows * row_bytes, vector);
     conflicting_warps = lanes.conflicting_warps(patch.rows * row_bytes + padding);
 
     // A row may start up to a vector late for its own sake and for its plane's, and each row past

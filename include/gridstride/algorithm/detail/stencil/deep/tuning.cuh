@@ -15,27 +15,24 @@ concept deep_stencil = Problem::rank == 3 && stencil_tuning<Problem>::is_plain &
 /// What a step costs, in accesses to shared memory by a warp. The figures were fitted to stars on
 /// an H100.
 struct deep_costs {
-  // To an SM. For each access of a patch: in a flat ring, more with a bank conflict, and in a patch
-  // of what is left over. For a warp's cells in columns past an edge, and in rows. And for a warp.
-  double flat;
-  double conflict;
-  double spare;
-  double column_cell;
-  double row_cell;
-  double warp;
+  // To an SM's throughput.
+  double flat;         // an access of a patch, in a flat ring
+  double conflict;     // more, if its warp has a bank conflict
+  double spare;        // an access of a patch of what is left over
+  double column_cell;  // a warp's cells in a column past an edge
+  double row_cell;     // or in a row
+  double warp;         // for each in the block
 
-  // Of latency. For each access in a round of patches, and if the warps do not divide among an SM's
-  // four schedulers. For a step, and for each store of a row that has gaps.
-  double round;
-  double uneven_round;
+  // To a block's latency.
+  double round;         // an access, in each round of patches
+  double uneven_round;  // the same if the warps do not divide among an SM's four schedulers
   double step;
-  double gap;
+  double gap;  // a warp's store of rows that have gaps
 
-  // To memory. For a sector of outputs, and for each store straight to one. For a row that is cut,
-  // and each KiB of a plane on an SM, since neighbours then drift further apart.
-  double sector;
-  double store;
-  double cut;
+  // To memory.
+  double sector;  // of outputs
+  double store;   // straight to a sector
+  double cut;     // of a row, for each KiB of a plane on an SM, since neighbours then drift apart
 };
 
 template <class Problem>
@@ -44,8 +41,9 @@ struct deep_tuning {
   static constexpr int radius = Problem::radius().x;
   static constexpr bool may_stage = stencil_tuning<Problem>::stages_output;
 
-  // A lane has two bytes of a row, so a warp leaves half of the banks to spare, and at most one
-  // column is left over. Any wider or taller patch costs more in registers than it saves in loads.
+  // A lane has at most two bytes of a row, so a warp leaves half of the banks to spare, and at most
+  // one column is left over. Any wider or taller patch costs more in registers than it saves in
+  // loads.
   static constexpr stencil_patch patch = [] {
     if (stencil_tuning<Problem>::is_large) return stencil_patch{2, 2, 1};
     if (radius > 4) return stencil_patch{2, 4, 1};
