@@ -134,6 +134,21 @@ void check_calls() {
   CHECK(calls.to_host() == expected);
 }
 
+template <int Radius, class T, class U>
+void check_fit(gs::extents<3> shape) {
+  using problem =
+      gs::detail::stencil_problem<Radius, 3, false, gs::span<T>, gs::span<U>, mixer<Radius>>;
+  constexpr gs::detail::stencil_device turing{40, 64 << 10, 64 << 10};
+  static_assert(gs::detail::fits_in_tiles<problem>);
+  for (const auto edges : all_edges) {
+    using boundary = gs::detail::any_boundary<T>;
+    const problem p{
+        {}, {}, shape, edges ? boundary(*edges) : boundary(gs::boundary::constant(9)), {}};
+    const auto tile = gs::detail::choose_tile<gs::detail::deep_search<problem>>(p, turing);
+    CHECK(gs::detail::deep_tiling<problem>(p, tile).bytes <= 64 << 10);
+  }
+}
+
 }  // namespace
 
 TEST_CASE("Stencils follow every boundary rule in one to three dimensions") {
@@ -187,6 +202,7 @@ TEST_CASE("Stencils are right in long marches that short ones follow, and in ver
 
 TEST_CASE("Stencils are right in tiles that cut every dimension, with or without padding") {
   check_ranges<1, std::uint8_t, std::uint8_t>(gs::extents{13, 13, 75}, {{12, 51, true, 8}});
+  check_ranges<2, std::uint8_t, std::uint8_t>(gs::extents{9, 13, 141}, {{8, 70, true, 8}});
   check_ranges<3, std::uint16_t, std::uint16_t>(gs::extents{9, 12, 37}, {{4, 18, true, 8}});
   check_ranges<4, std::uint8_t, std::uint8_t>(gs::extents{19, 21, 37}, {{8, 18, true, 8}});
   for (const bool spreads : {false, true}) {
@@ -197,22 +213,9 @@ TEST_CASE("Stencils are right in tiles that cut every dimension, with or without
 }
 
 TEST_CASE("A stencil's tile fits in shared memory, whatever rule the call before had") {
-  const auto check = []<int Radius, class T, class U>(gs::extents<3> shape) {
-    using problem =
-        gs::detail::stencil_problem<Radius, 3, false, gs::span<T>, gs::span<U>, mixer<Radius>>;
-    constexpr gs::detail::stencil_device turing{40, 64 << 10, 64 << 10};
-    static_assert(gs::detail::fits_in_tiles<problem>);
-    for (const auto edges : all_edges) {
-      using boundary = gs::detail::any_boundary<T>;
-      const problem p{
-          {}, {}, shape, edges ? boundary(*edges) : boundary(gs::boundary::constant(9)), {}};
-      const auto tile = gs::detail::choose_tile<gs::detail::deep_search<problem>>(p, turing);
-      CHECK(gs::detail::deep_tiling<problem>(p, tile).bytes <= 64 << 10);
-    }
-  };
-  check.operator()<2, std::uint8_t, std::uint8_t>({128, 128, 128});
-  check.operator()<8, std::uint16_t, float>({64, 64, 89});
-  check.operator()<12, std::uint8_t, test::record<std::uint32_t, 4>>({64, 64, 128});
+  check_fit<2, std::uint8_t, std::uint8_t>({128, 128, 128});
+  check_fit<8, std::uint16_t, float>({64, 64, 89});
+  check_fit<12, std::uint8_t, test::record<std::uint32_t, 4>>({64, 64, 128});
 }
 
 TEST_CASE("A stencil calls its function once for each output, and for no other point") {

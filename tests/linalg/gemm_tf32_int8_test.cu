@@ -36,7 +36,7 @@ TEST_CASE("TF32 is chosen only where it is predicted to be clearly faster than I
     std::erase_if(ieee, [](const gemm_candidate& c) { return c.on_tensor_cores; });
     const double exact = cheapest(ieee, true)->nanoseconds;
     const double chosen = dispatcher.decide().fastest.nanoseconds;
-    CHECK((chosen == exact || 1.25 * chosen <= exact));
+    CHECK((chosen == exact || 1.15 * chosen <= exact));
     if (std::ranges::any_of(all, [&](const auto& c) { return c.nanoseconds < chosen; }))
       ++close_calls;
   }

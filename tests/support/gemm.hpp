@@ -77,18 +77,21 @@ std::vector<T> gemm_operand(const Storage& storage, index_t seed) {
   return padded;
 }
 
-/// A seeded sample of the candidates, with at least one of each plan.
+/// A seeded sample of the candidates, with at least one of each plan in each of its schedules.
 inline gs::detail::candidate_list some_of_each(const gs::detail::candidate_list& all,
                                                const gemm_case& g) {
   random_data random(g.m + g.n + g.k);
-  std::map<int, gs::detail::candidate_list> of_plan;
-  for (const auto& candidate : all) of_plan[candidate.plan].push_back(candidate);
+  std::map<int, std::map<gs::detail::cost_row, gs::detail::candidate_list>> of_plan;
+  for (const auto& candidate : all) of_plan[candidate.plan][candidate.row].push_back(candidate);
   gs::detail::candidate_list sample;
-  for (auto& [plan, left] : of_plan) {
-    for (int i = 0; i < g.configs && !left.empty(); ++i) {
-      const auto taken = left.begin() + random.between(0, static_cast<int>(left.size()) - 1);
-      sample.push_back(*taken);
-      left.erase(taken);
+  for (auto& [plan, of_row] : of_plan) {
+    const int each = gs::detail::ceil_div(g.configs, static_cast<int>(of_row.size()));
+    for (auto& [row, left] : of_row) {
+      for (int i = 0; i < each && !left.empty(); ++i) {
+        const auto taken = left.begin() + random.between(0, static_cast<int>(left.size()) - 1);
+        sample.push_back(*taken);
+        left.erase(taken);
+      }
     }
   }
   return sample;

@@ -61,13 +61,11 @@ struct stencil_window {
       }
       case window_layout::tabled_rows:
         return arch::opaque_in_shared(corner + others[y]) + planes[z] + x * strides[2];
-      default: {
-        // A constant lies a word further out than its column would, so that it has a bank to
-        // itself.
-        const int constant = constants + static_cast<int>(x * strides[2]) + (x < radius ? -4 : 4);
-        return arch::opaque_in_shared(corner + lesser(start + others[x], constant)) +
+      default:
+        return arch::opaque_in_shared(corner + lesser(start + others[x], x < radius
+                                                                             ? left_constant
+                                                                             : right_constant)) +
                (planes[z] + arch::opaque(static_cast<int>(y) * static_cast<int>(strides[1])));
-      }
     }
   }
 
@@ -79,9 +77,10 @@ struct stencil_window {
   offset_table planes = {};
   offset_table others = {};
 
-  // With tabled columns: the offsets of the first row, and of a copy of it that is all constants.
+  // With tabled columns: the offsets of the first row, and of the constants on each side of it.
   int start = 0;
-  int constants = 0;
+  int left_constant = 0;
+  int right_constant = 0;
   int radius = 0;
 };
 

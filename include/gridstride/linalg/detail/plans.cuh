@@ -174,9 +174,9 @@ constexpr auto tensor_core_plans() {
   if constexpr (complex_number<T>) {
     return plan_list<sm80_plan<64, 64, direct, dmma_direct_64x64>>{};
   } else if constexpr (arch::fp64_input<T>) {
-    constexpr plan_list<sm80_plan<128, 128, vectorized, dmma_128x128>,
-                        sm80_plan<64, 64, vectorized, dmma_64x64>,
-                        sm80_plan<32, 64, vectorized, dmma_32x64>>
+    constexpr plan_list<
+        sm80_plan<128, 128, vectorized, dmma_128x128>, sm80_plan<64, 64, vectorized, dmma_64x64>,
+        sm80_plan<32, 64, vectorized, dmma_32x64>, sm80_plan<64, 32, vectorized, dmma_32x64>>
         aligned;
     return aligned.wrapped_in<repacking_plan>() +
            plan_list<sm80_plan<64, 64, direct, dmma_direct_64x64>,

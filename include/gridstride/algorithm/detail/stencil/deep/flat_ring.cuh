@@ -32,8 +32,7 @@ class flat_ring {
         rows_(tile.rows + 2 * radius),
         first_row_(static_cast<int>(greater(-y_, 0))),
         last_row_(static_cast<int>(lesser(p.shape[1] - y_, rows_))),
-        planes_(p, how, tile, misalignment(row_of_first_plane(y_), cache_line_bytes),
-                cache_line_bytes) {
+        planes_(p, how, tile, misalignment(row_of_first_plane(y_), cache_line_bytes)) {
     GRIDSTRIDE_UNROLL_BY(1)
     for (int i = thread_x(); i < tile.cols + 2 * radius; i += how.threads) {
       const index_t x = p.edges.source(tile.x - radius + i, p.shape[2]);
@@ -86,16 +85,19 @@ class flat_ring {
   template <int Rows, int Cols>
   [[nodiscard]] __device__ __forceinline__ stencil_window window(int first, int row,
                                                                  int col) const {
+    // Each constant is in the bank next to the row's own, which no other lane then reads.
+    constexpr int word = 4;
     const int start = row * how_.row_bytes;
-    return {
-        .corner = dynamic_shared<std::byte>(),
-        .strides = {0, how_.row_bytes, size},
-        .layout = window_layout::tabled_columns,
-        .planes = {planes_.places() + first, true},
-        .others = {columns() + col, Cols % 2 == 0},
-        .start = start,
-        .constants = how_.constants_at + ((start + (col - radius) * size) & (cache_line_bytes - 1)),
-        .radius = radius};
+    const int left = how_.constants_at + ((start - word) & (cache_line_bytes - 1));
+    return {.corner = dynamic_shared<std::byte>(),
+            .strides = {0, how_.row_bytes, size},
+            .layout = window_layout::tabled_columns,
+            .planes = {planes_.places() + first, true},
+            .others = {columns() + col, Cols % 2 == 0},
+            .start = start,
+            .left_constant = left,
+            .right_constant = left + how_.row_bytes + 2 * word - size,
+            .radius = radius};
   }
 
  private:

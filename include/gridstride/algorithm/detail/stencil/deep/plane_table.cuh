@@ -63,9 +63,9 @@ class plane_table {
     }
   };
 
-  /// A place is congruent to `skew` past its source, modulo `period`. A barrier must follow.
+  /// A place is congruent to `skew` past its source. A barrier must follow.
   __device__ __forceinline__ plane_table(const Problem& p, const tiling& how,
-                                         const stencil_tile& tile, int skew, int period)
+                                         const stencil_tile& tile, int skew)
       : how_(how) {
     GRIDSTRIDE_UNROLL_BY(1)
     for (int i = thread_x(); i < tiling::lead + round_up(tile.planes, depth); i += how.threads) {
@@ -74,7 +74,7 @@ class plane_table {
                              how.plane_size * tiling::size;
       sources()[i] = source;
       places()[i] = plane % tiling::ring_planes * how.plane_bytes +
-                    static_cast<int>((source + skew) & (period - 1));
+                    static_cast<int>((source + skew) & (how.period - 1));
     }
   }
 

@@ -28,7 +28,7 @@ class row_ring {
   __device__ __forceinline__ row_ring(const Problem& p, const tiling& how, const stencil_tile& tile)
       : p_(p),
         how_(how),
-        planes_(p, how, tile, 0, vector),
+        planes_(p, how, tile, 0),
         x_(tile.x - radius),
         rows_(tile.rows + 2 * radius),
         first_col_(static_cast<int>(greater(-x_, 0))),
@@ -143,7 +143,7 @@ class row_ring {
   }
 
   /// The rows inside the input are evenly spaced. The others are congruent to sources elsewhere,
-  /// which may move them by up to a vector, so each is given a vector more.
+  /// which may move them by up to a period, so each is given a period more.
   __device__ __forceinline__ void tabulate_rows(const stencil_tile& tile) const {
     const index_t y = tile.y - radius;
     const auto first_inside = static_cast<int>(greater(-y, 0));
@@ -152,10 +152,11 @@ class row_ring {
     for (int i = thread_x(); i < rows_; i += how_.threads) {
       const index_t source = p_.edges.source(y + i, p_.shape[1]) * p_.shape[2] * size;
       const int earliest = i * how_.row_bytes + i / tiling::patch.rows * how_.padding +
-                           (lesser(i, first_inside) + greater(i - last_inside, 0)) * vector;
+                           (lesser(i, first_inside) + greater(i - last_inside, 0)) * how_.period;
       row_sources()[i] = source;
       row_places()[i] =
-          earliest + ((misalignment(first_column() + source, vector) - earliest) & (vector - 1));
+          earliest + ((misalignment(first_column() + source, cache_line_bytes) - earliest) &
+                      (how_.period - 1));
     }
   }
 

@@ -64,7 +64,8 @@ struct deep_tiling {
   bool is_flat;
   double conflicting_warps = 0;  // the share whose patches have a bank conflict
 
-  int row_bytes = 0;  // in the ring
+  int period = vector;  // modulo which a cell's place in the ring is congruent to its source
+  int row_bytes = 0;    // in the ring
   int plane_bytes = 0;
   int plane_sources_at = 0;
   int plane_places_at = 0;
@@ -101,15 +102,19 @@ struct deep_tiling {
 
     // The vectors of two rows must not meet, but a row's may cover the halo of the next.
     row_bytes = staged_pitch<T>(greater(loaded, all_cols - vector / size + 1), p.shape[2]) * size;
+
+    // Copies are quicker if they keep their sectors whole, but short rows need finer padding.
+    if (patches_across.value() >= warp_size) period = sector_bytes;
+    row_bytes += static_cast<int>((p.shape[2] * size - row_bytes) & (period - 1));
     const patch_lanes lanes{patches_across.value(), patch.cols * size};
-    if (spreads) padding = lanes.padding_for(patch.rows * row_bytes, vector);
+    if (spreads) padding = lanes.padding_for(patch.rows * row_bytes, period);
     conflicting_warps = lanes.conflicting_warps(patch.rows * row_bytes + padding);
 
-    // A row may start up to a vector late for its own sake and for its plane's, and each row past
-    // an edge moves the later ones by a vector.
+    // A row may start up to a period late for its own sake and for its plane's, and each row past
+    // an edge moves the later ones by a period.
     plane_bytes = round_up((all_rows - 1) * row_bytes + (all_rows - 1) / patch.rows * padding +
-                               all_cols * size + (2 + 2 * radius) * vector,
-                           vector);
+                               all_cols * size + (2 + 2 * radius) * period,
+                           period);
     take(ring_planes, plane_bytes);
     places_at = take(all_rows, sizeof(int));
     row_sources_at = take(all_rows, sizeof(index_t));
@@ -119,17 +124,19 @@ struct deep_tiling {
   /// one patch, in the banks that its own rows have.
   void lay_out_flat(const Problem& p) {
     constexpr int line = cache_line_bytes;
+    period = line;
     ld = small_divisor(static_cast<int>(p.shape[2]));
     row_bytes = ld.value() * size;
-    const patch_lanes lanes{patches_across.value(), patch.cols * size, p.edges.is_constant ? 6 : 2};
+    const patch_lanes lanes{patches_across.value(), patch.cols * size,
+                            !p.edges.is_constant ? 2
+                            : row_bytes % 4 == 0 ? 4
+                                                 : 6};
     conflicting_warps = lanes.reorder(patch.rows * row_bytes, rows / patch.rows, order);
 
     plane_bytes = round_up(line + (rows + 2 * radius) * row_bytes + 2 * vector, line);
     if (p.edges.is_constant) {
       constants_at = plane_bytes;
-      plane_bytes += round_up(2 * line + (patch.rows + 2 * radius - 1) * row_bytes +
-                                  (patch.cols + 2 * radius) * size + vector,
-                              line);
+      plane_bytes += round_up(2 * line + (patch.rows + 2 * radius) * row_bytes + vector, line);
     }
     take(ring_planes, plane_bytes);
     places_at = take(cols + 2 * radius, sizeof(int));
