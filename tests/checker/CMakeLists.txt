@@ -15,6 +15,9 @@ foreach(bug missing_last_cluster_sync missing_grid_sync unpublished_barrier earl
     COMMAND ${CMAKE_COMMAND} -E env GRIDSTRIDE_SCHEDULE=forward $<TARGET_FILE:checked_planted_hopper> ${bug}
     SAYS "race in (shared|global) memory" "planted_hopper.cu:[0-9]+ by block")
 endforeach()
+gridstride_must_fail(checker.hopper.missing_first_cluster_sync
+  COMMAND $<TARGET_FILE:checked_planted_hopper> missing_first_cluster_sync
+  SAYS "a block that may not have started: write of 4 bytes" "planted_hopper.cu:[0-9]+ by block")
 
 set(program planted_accesses)
 include(Planted.cmake)
@@ -25,6 +28,14 @@ set(block_1 "by block .1, 0, 0., thread")
 planted(heap_in_kernel "host memory in a kernel: write of 4 bytes" "write at ${at_fill} ${block_0} .0, 0, 0.")
 planted(stack_in_kernel "host memory in a kernel")
 planted(null_in_kernel "null pointer in a kernel" "write at ${at_fill} by")
+planted(global_in_kernel "host memory in a kernel: write of 4 bytes at offset 8 of the variable host_array" "at ${at_fill} by")
+planted(table_in_kernel "host memory in a kernel: read of 4 bytes at offset 0 of the variable host_table")
+foreach(bug unpinned_global unused_host_address)
+  planted(${bug} "host memory in a kernel.*the variable host_array")
+endforeach()
+foreach(bug symbol_by_host_address address_without_a_copy address_left_in_managed_memory)
+  planted(${bug} "the variable device_array, whose address on the host was passed to a kernel")
+endforeach()
 planted(device_on_host "device memory on the host: read of 4 bytes at offset 8 of 16 bytes from cudaMalloc"
         "read at ${at_device_on_host} by the host")
 planted(device_in_memcpy "device memory on the host: read of 16 bytes" "read at ${at_device_in_memcpy} by")
@@ -109,6 +120,10 @@ endforeach()
 planted(plain_flag_of_a_host_function ${between} "earlier write by cudaLaunchHostFunc")
 planted(counter_cleared_elsewhere ${between} "earlier write by cudaMemsetAsync")
 planted(early_free ${between} "cudaFreeAsync at ${at_early_free} earlier write")
+planted(kernel_before_allocation ${between} "write at ${at_fill} by" "earlier write by cudaMallocAsync in stream [0-9]+, at ${at_allocation}")
+planted(memset_before_allocation ${between} "write by cudaMemsetAsync.*earlier write by cudaMallocAsync")
+planted(free_before_allocation ${between} "cudaFreeAsync at.*earlier write by cudaMallocAsync")
+planted(branch_before_allocation ${between} "write at ${at_fill} by.*earlier write by cudaGraphLaunch in the branch captured")
 planted(graph_branches ${between} "launched in the branch captured.*launched in the branch captured")
 planted(after_a_graph ${between} "launched in stream.*launched in the branch captured")
 

@@ -5,6 +5,7 @@
 #include "profiles.cuh"
 #include "stream_flags.cuh"
 #include "stream_races.cuh"
+#include "variables.cuh"
 
 int main(int count, char** arguments) {
   using namespace planted;
@@ -12,6 +13,13 @@ int main(int count, char** arguments) {
              {PLANTED(heap_in_kernel),
               PLANTED(stack_in_kernel),
               PLANTED(null_in_kernel),
+              PLANTED(global_in_kernel),
+              PLANTED(table_in_kernel),
+              PLANTED(unpinned_global),
+              PLANTED(symbol_by_host_address),
+              PLANTED(address_without_a_copy),
+              PLANTED(address_left_in_managed_memory),
+              PLANTED(unused_host_address),
               PLANTED(device_on_host),
               PLANTED(device_in_memcpy),
               PLANTED(use_after_free),
@@ -60,6 +68,10 @@ int main(int count, char** arguments) {
               PLANTED(plain_flag_of_a_host_function),
               PLANTED(unfenced_flag_for_a_thread),
               PLANTED(early_free),
+              PLANTED(kernel_before_allocation),
+              PLANTED(memset_before_allocation),
+              PLANTED(free_before_allocation),
+              PLANTED(branch_before_allocation),
               PLANTED(graph_branches),
               PLANTED(after_a_graph),
               PLANTED(uncoalesced_transpose),

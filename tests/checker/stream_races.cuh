@@ -238,6 +238,31 @@ inline void early_free(bool bug) {
   succeeds(cudaFreeAsync(memory, b.second));  // @early_free
 }
 
+/// Allocates in the first stream, and uses the memory and frees it in the second.
+template <class Use>
+void allocate_beside(const bench& b, bool bug, Use use) {
+  int* memory = nullptr;
+  if (bug) b.order(b.first, b.second);
+  succeeds(cudaMallocAsync(&memory, 16, b.first));  // @allocation
+  if (!bug) b.order(b.first, b.second);
+  use(memory);
+  succeeds(cudaFreeAsync(memory, b.second));
+}
+
+inline void kernel_before_allocation(bool bug) {
+  const bench b;
+  allocate_beside(b, bug, [&](int* memory) { launch(fill, {.stream = b.second}, memory, 7); });
+}
+
+inline void memset_before_allocation(bool bug) {
+  const bench b;
+  allocate_beside(b, bug, [&](int* memory) { succeeds(cudaMemsetAsync(memory, 0, 16, b.second)); });
+}
+
+inline void free_before_allocation(bool bug) {
+  allocate_beside(bench(), bug, [](int* /*memory*/) {});
+}
+
 /// Captures `work` on the first stream, launches it there twice, and then calls `after`.
 template <class Work, class After>
 void replay(const bench& b, Work work, After after) {
@@ -252,6 +277,15 @@ void replay(const bench& b, Work work, After after) {
   after();
   succeeds(cudaGraphExecDestroy(ready));
   succeeds(cudaGraphDestroy(graph));
+}
+
+inline void branch_before_allocation(bool bug) {
+  const bench b;
+  const auto work = [&] {
+    allocate_beside(b, bug, [&](int* memory) { launch(fill, {.stream = b.second}, memory, 7); });
+    b.order(b.second, b.first);
+  };
+  replay(b, work, [] {});
 }
 
 inline void graph_branches(bool bug) {

@@ -17,6 +17,7 @@ namespace arch = gs::detail::arch;
 enum class mistake {
   none,
   // Of blocks that work together
+  missing_first_cluster_sync,
   missing_cluster_sync,
   missing_last_cluster_sync,
   late_mapping,
@@ -85,6 +86,18 @@ __global__ void swap_in_cluster(int* out, mistake made) {
   done.arrive_in(other, made == late_remote_arrival);
 }
 
+/// The same by a store, which races with nothing but the other block's start.
+__global__ void push_in_cluster(int* out, mistake made) {
+  __shared__ int value;
+  int* const theirs = gs::map_shared_rank(&value, 1 - gs::cluster_rank());
+  if (made == missing_first_cluster_sync) __syncthreads();
+  else gs::cluster_sync();
+  if (threadIdx.x == 0) *theirs = 7;
+  gs::cluster_sync();
+  out[blockIdx.x * blockDim.x + threadIdx.x] = value;
+  gs::cluster_sync();
+}
+
 __global__ void swap_in_grid(int* out, mistake made) {
   const unsigned me = blockIdx.x * blockDim.x + threadIdx.x;
   out[me ^ blockDim.x] = 3;
@@ -98,7 +111,7 @@ void check_two_blocks(void (*kernel)(int*, mistake), mistake made) {
   gs::launch(kernel,
              {.grid = 2,
               .block = 64,
-              .cluster = kernel == swap_in_cluster ? 2 : 1,
+              .cluster = kernel == swap_in_grid ? 1 : 2,
               .cooperative = kernel == swap_in_grid && made != uncooperative_launch},
              out.data(), made);
   CHECK_THAT(out, test::equals(std::vector(128, 7)));
@@ -236,6 +249,8 @@ void check_multiply(mistake made) {
 #define IN_COPY(name) PLANT(name, check_increment(bug ? (name) : none))
 #define IN_PRODUCT(name) PLANT(name, check_multiply(bug ? (name) : none))
 
+PLANT(missing_first_cluster_sync,
+      check_two_blocks(push_in_cluster, bug ? missing_first_cluster_sync : none))
 IN_CLUSTER(missing_cluster_sync)
 IN_CLUSTER(missing_last_cluster_sync)
 IN_CLUSTER(late_mapping)

@@ -39,17 +39,15 @@ std::string fault_of(int threads, F f) {
 }  // namespace
 
 TEST_CASE("An emulated thread may spin on another of its block") {
-  int turn = 2;
-  CHECK(results_of(3, [&](int i) {
-          while (atomicAdd(&turn, 0) != i) {
+  gs::device_buffer<int> counter(1, 2);
+  CHECK(results_of(3, [turn = counter.data()](int i) {
+          while (atomicAdd(turn, 0) != i) {
           }
-          return atomicSub(&turn, 1);
+          return atomicSub(turn, 1);
         }) == std::vector{0, 1, 2});
 }
 
 TEST_CASE("An emulated block may wait for a later one, and keeps its own shared memory") {
-  std::vector<unsigned> seen(3);
-  unsigned turn = 2;
   constexpr auto in_reverse = [](unsigned* next, unsigned* out) {
     __shared__ unsigned mine;
     mine = blockIdx.x + 10;
@@ -59,10 +57,10 @@ TEST_CASE("An emulated block may wait for a later one, and keeps its own shared 
     atomicSub(next, 1U);
   };
   const auto works = [&] {
-    turn = 2;
-    seen.assign(3, 0);
-    gs::launch(+in_reverse, {.grid = 3, .block = 1}, &turn, seen.data());
-    return seen == std::vector{10U, 11U, 12U};
+    gs::device_buffer<unsigned> turn(1, 2);
+    gs::device_buffer<unsigned> seen(3);
+    gs::launch(+in_reverse, {.grid = 3, .block = 1}, turn.data(), seen.data());
+    return seen.to_host() == std::vector{10U, 11U, 12U};
   };
   CHECK(works());
 
@@ -95,15 +93,16 @@ TEST_CASE("A block that cannot go on says why") {
                                 }),
                        {"block (1, 0, 0), thread (0, 0, 0)", "__trap"});
 
-  int flag = 0;
+  gs::device_buffer<int> zero(1);
+  int* const flag = zero.data();
   test::check_mentions(fault_of(2,
-                                [&](int) {
-                                  while (atomicAdd(&flag, 0) == 0) {
+                                [=](int) {
+                                  while (atomicAdd(flag, 0) == 0) {
                                   }
                                 }),
                        {"spins"});
   test::check_mentions(
-      fault_of(1, [&](int) { static_cast<void>(gs::span(&flag, 1).subspan(2, 1)); }), {"subspan"});
+      fault_of(1, [=](int) { static_cast<void>(gs::span(flag, 1).subspan(2, 1)); }), {"subspan"});
 }
 
 TEST_CASE("A schedule decides the order of blocks and threads, the same on every run") {

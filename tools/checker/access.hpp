@@ -20,6 +20,9 @@ inline constexpr unsigned max_warps = 32;
 /// What the emulator fills new device memory and dynamic shared memory with.
 inline constexpr unsigned char poison = 0xdb;
 
+/// `malloc` keeps these before each block.
+inline constexpr std::size_t heap_header_bytes = 8;
+
 /// There is one clock, since only one GPU thread or copy runs at a time. It ticks when the running
 /// block or operation changes, and at each barrier or fence. Zero means never.
 using instant = std::uint32_t;

@@ -1,6 +1,7 @@
 #include <checker/block_memory.hpp>
 #include <checker/heap.hpp>
 #include <checker/host_thread.hpp>
+#include <checker/host_variables.hpp>
 #include <checker/loaded_files.hpp>
 #include <checker/memory_map.hpp>
 #include <checker/report.hpp>
@@ -24,7 +25,8 @@ block_memory::answer refuse(const char* problem, const access& one, const region
 
 }  // namespace
 
-void block_memory::begin_grid(instant floor) {
+void block_memory::begin_grid(instant floor, int device) {
+  device_ = device;
   floor_ = floor;
   dynamic_shared_.reset();
   others_.clear();
@@ -53,6 +55,11 @@ void block_memory::end_block() {
 }
 
 block_memory::answer block_memory::find(const access& one) {
+  if (const std::optional<std::string> at =
+          the<host_variables>().describe_unreachable(one.address)) {
+    return {nullptr, "host memory in a kernel: " + describe(one) + " " + *at +
+                         ", whose address on the host was passed to a kernel"};
+  }
   answer start = find_start(one);
   const region* const found = start.found;
   if (found == nullptr || found->kind == space::unchecked) return start;
@@ -64,11 +71,10 @@ block_memory::answer block_memory::find(const access& one) {
 
 /// Nothing, unless the access starts in this block's shared memory or close to it.
 std::optional<block_memory::answer> block_memory::find_shared(const access& one) {
-  constexpr std::size_t header_bytes = 8;  // `malloc` keeps these before each block
   const region& dynamic = *dynamic_shared_;
   if (dynamic.holds(one.address)) return answer{dynamic_shared_.get(), {}};
   if (one.address - dynamic.end() < observer::red_zone_bytes ||
-      dynamic.first - one.address <= header_bytes)
+      dynamic.first - one.address <= heap_header_bytes)
     return refuse("out of bounds", one, dynamic);
 
   if (region* const known = find_in(static_shared_, one.address)) return use_shared(*known);
@@ -82,14 +88,17 @@ block_memory::answer block_memory::find_start(const access& one) {
   if (region* const known = find_in(others_, one.address)) return {known, {}};
   if (std::optional<answer> own = find_shared(one)) return *std::move(own);
   for (block_memory* const peer : peers_) {
-    if (std::optional<answer> remote = peer->find_shared(one)) return *std::move(remote);
+    if (const std::optional<answer> remote = peer->find_shared(one))
+      return {remote->found, remote->problem, true};
   }
   if (std::shared_ptr<region> found = the<memory_map>().find(one.address))
     return keep(std::move(found));
   if (const std::shared_ptr<region> near = the<memory_map>().find_overrun(one.address))
     return refuse("out of bounds", one, *near);
-  if (const heap_block block = find_heap_block(one.address); block.bytes != 0)
-    return keep(std::make_shared<region>(space::unchecked, block.first, block.bytes));
+  if (std::shared_ptr<region> found = claim_heap_block(one.address, device_))
+    return keep(std::move(found));
+  if (const std::shared_ptr<region> near = find_heap_overrun(one.address))
+    return refuse("out of bounds", one, *near);
   return find_in_loaded_files(one);
 }
 
@@ -99,12 +108,8 @@ block_memory::answer block_memory::find_in_loaded_files(const access& one) {
     constexpr std::uintptr_t page_bytes = 4096;
     const std::string where = describe(one) + " at " + hexadecimal(one.address);
     if (one.address < page_bytes) return {nullptr, "null pointer in a kernel: " + where};
-    if (!the<memory_map>().admits_host_memory)
-      return {nullptr, "host memory in a kernel: " + where + ", which is in no CUDA allocation"};
-    // Allocations and their red zones may lie close by, so this vouches for only a few bytes.
-    admitted_.first = one.address;
-    admitted_.bytes = one.bytes;
-    return {&admitted_, {}};
+    return {nullptr, "host memory in a kernel: " + where + ", which is in no CUDA allocation" +
+                         (admits_host_memory() ? " and in no live vector of Thrust's" : "")};
   }
   if (part->type == segment::kind::writable)
     return keep(the<memory_map>().add_variables(one.address, one.bytes));
@@ -114,7 +119,7 @@ block_memory::answer block_memory::find_in_loaded_files(const access& one) {
 
 block_memory::answer block_memory::find_in_thread_storage(const segment& storage,
                                                           const access& one) {
-  const thread_variable* const variable = nearest_variable(storage, one.address);
+  const named_variable* const variable = nearest_variable(storage, one.address);
   if (variable == nullptr)
     return keep(std::make_shared<region>(space::unchecked, storage.first, storage.bytes));
   const std::shared_ptr<region> found = std::make_shared<region>(

@@ -17,7 +17,7 @@ namespace gridstride::detail::checker {
 class block_memory {
  public:
   /// Ends the life of every region that `find` has given. All before `floor` comes before the grid.
-  void begin_grid(instant floor);
+  void begin_grid(instant floor, int device);
   void begin_block(std::uintptr_t dynamic_shared, std::size_t bytes);
   /// Fills with poison the `__shared__` variables that the grid has used here.
   void end_block();
@@ -26,8 +26,9 @@ class block_memory {
   [[nodiscard]] bool has_peers() const { return !peers_.empty(); }
 
   struct answer {
-    region* found;        // holds the access, or its start if that is in a page of variables
-    std::string problem;  // if nothing does
+    region* found;           // holds the access, or its start if that is in a page of variables
+    std::string problem;     // if nothing does
+    bool is_remote = false;  // in the shared memory of another block
   };
 
   answer find(const access& one);
@@ -50,7 +51,7 @@ class block_memory {
   std::vector<block_memory*> peers_;
   regions others_;
   instant floor_ = 0;
-  region admitted_{space::unchecked, 0, 0};
+  int device_ = 0;
 };
 
 }  // namespace gridstride::detail::checker

@@ -34,6 +34,10 @@ class block_order {
   /// When all the lanes of a warp last passed `__syncwarp`, in this block or an earlier one.
   [[nodiscard]] instant warp_epoch(unsigned warp) const { return warp_epochs_[warp]; }
 
+  /// Unless it has, a thread knows nothing of any other block.
+  [[nodiscard]] bool has_acquired(unsigned rank) const {
+    return common_.acquired != 0 || own_[rank].acquired != 0;
+  }
   /// Whether an access that `block` made comes before what thread `rank` does now.
   bool precedes(std::uint32_t block, stamp made, unsigned rank);
 

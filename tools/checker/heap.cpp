@@ -1,12 +1,17 @@
 // Stands in front of the GNU C library's allocator, to see who asks for each block.
 #include <checker/heap.hpp>
 #include <checker/host_thread.hpp>
+#include <checker/memory_map.hpp>
+#include <checker/timeline.hpp>
+
+#include <malloc.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <optional>
 
 extern "C" {
 void* __libc_malloc(std::size_t size);
@@ -19,19 +24,27 @@ void __libc_free(void* block);
 namespace gridstride::detail::checker {
 namespace {
 
+struct heap_block {
+  std::size_t bytes;
+  bool is_hosts;
+  std::optional<int> device = std::nullopt;  // whose kernel has claimed it
+};
+
 struct reachable_blocks {
   std::mutex mutex;
-  std::map<std::uintptr_t, std::size_t> sizes;
+  std::map<std::uintptr_t, heap_block> by_address;
 };
 
 constinit std::atomic<bool> has_blocks = false;
+constinit std::atomic<bool> is_host_admitted = false;
 
 void* note_allocation(void* block, std::size_t bytes) {
-  if (self.running == actor::host || self.running == actor::checker || block == nullptr)
-    return block;
+  if (self.running == actor::checker || block == nullptr) return block;
+  const bool is_hosts = self.running == actor::host;
   const inside_checker hidden;
+  if (is_hosts && !is_host_admitted) return block;
   const std::lock_guard lock(the<reachable_blocks>().mutex);
-  the<reachable_blocks>().sizes[address_of(block)] = bytes;
+  the<reachable_blocks>().by_address[address_of(block)] = {bytes, is_hosts};
   has_blocks = true;
   return block;
 }
@@ -41,18 +54,54 @@ void note_free(void* block) {
   const inside_checker hidden;
   if (!has_blocks) return;
   const std::lock_guard lock(the<reachable_blocks>().mutex);
-  the<reachable_blocks>().sizes.erase(address_of(block));
+  const auto freed = the<reachable_blocks>().by_address.extract(address_of(block));
+  if (freed.empty() || !freed.mapped().device) return;
+  the<timeline>().host_waits_for_device(*freed.mapped().device);  // as in Thrust's `cudaFree`
+  the<memory_map>().remove(freed.key());
+}
+
+std::shared_ptr<region> region_of(std::uintptr_t first, const heap_block& block) {
+  return std::make_shared<region>(block.is_hosts ? space::heap : space::unchecked, first,
+                                  block.bytes, std::to_string(block.bytes) + " bytes on the heap");
 }
 
 }  // namespace
 
-heap_block find_heap_block(std::uintptr_t address) {
+void admit_host_memory() { is_host_admitted = true; }
+bool admits_host_memory() { return is_host_admitted; }
+
+std::shared_ptr<region> claim_heap_block(std::uintptr_t address, int device) {
   const std::lock_guard lock(the<reachable_blocks>().mutex);
-  const std::map<std::uintptr_t, std::size_t>& sizes = the<reachable_blocks>().sizes;
-  const auto next = sizes.upper_bound(address);
-  if (next == sizes.begin()) return {};
-  const auto [first, bytes] = *std::prev(next);
-  return address - first < bytes ? heap_block{first, bytes} : heap_block{};
+  std::map<std::uintptr_t, heap_block>& blocks = the<reachable_blocks>().by_address;
+  const auto next = blocks.upper_bound(address);
+  if (next == blocks.begin()) return nullptr;
+  auto& [first, block] = *std::prev(next);
+  if (address - first >= block.bytes) return nullptr;
+  std::shared_ptr<region> claimed = region_of(first, block);
+  if (!block.is_hosts) return claimed;
+  if (!the<memory_map>().add_if_vacant(claimed)) return nullptr;  // Thrust pins none of its own
+  block.device = device;
+  return claimed;
+}
+
+std::shared_ptr<region> find_heap_overrun(std::uintptr_t address) {
+  const std::lock_guard lock(the<reachable_blocks>().mutex);
+  const std::map<std::uintptr_t, heap_block>& blocks = the<reachable_blocks>().by_address;
+  const auto next = blocks.upper_bound(address);
+  std::size_t nearest = SIZE_MAX;
+  std::shared_ptr<region> found;
+  if (next != blocks.begin()) {
+    const auto& [first, block] = *std::prev(next);
+    const std::size_t room = malloc_usable_size(reinterpret_cast<void*>(first)) + heap_header_bytes;
+    if (block.is_hosts && address - first >= block.bytes && address - first < room) {
+      nearest = address - first - block.bytes;
+      found = region_of(first, block);
+    }
+  }
+  if (next != blocks.end() && next->second.is_hosts &&
+      next->first - address <= std::min(nearest, heap_header_bytes))
+    return region_of(next->first, next->second);
+  return found;
 }
 
 extern "C" {

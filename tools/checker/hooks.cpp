@@ -3,6 +3,7 @@
 #include <checker/host_checks.hpp>
 #include <checker/host_signals.hpp>
 #include <checker/host_thread.hpp>
+#include <checker/host_variables.hpp>
 #include <checker/memory_map.hpp>
 #include <checker/observer.hpp>
 #include <checker/report.hpp>
@@ -40,6 +41,7 @@ template <std::size_t Bytes, bool Writes>
     (is_host ? check_host_access
              : check_work_access)({address, bytes, code, reads, writes, atomic});
   }
+  if (reads && bytes >= sizeof(void*)) host_variables::note_addresses_in(address, bytes);
   if (is_host && reads && atomic != atomicity::none)
     self.last_poll = {address, bytes, code, reads, writes, atomic};
 }

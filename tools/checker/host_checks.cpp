@@ -1,3 +1,4 @@
+#include <checker/heap.hpp>
 #include <checker/host_checks.hpp>
 #include <checker/host_thread.hpp>
 #include <checker/memory_map.hpp>
@@ -5,6 +6,7 @@
 #include <checker/timeline.hpp>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace gridstride::detail::checker {
@@ -49,6 +51,14 @@ std::string describe(const conflict& found) {
   return describe_earlier(found.made, found.is_write, *found.by);
 }
 
+/// The operation that allocated `memory`, unless it comes before `point`.
+std::optional<conflict> unordered_allocation(const region& memory, const vantage& point) {
+  if (memory.allocated < point.floor) return std::nullopt;
+  std::shared_ptr<const operation> by = the<timeline>().unordered(memory.allocated, point);
+  if (by == nullptr) return std::nullopt;
+  return conflict{memory.first, {memory.allocated, 0, 0, 15, atomicity::none}, true, std::move(by)};
+}
+
 /// Calls `visit` with the region in which `one` starts, and any more pages of variables that it
 /// spans.
 template <class Visit>
@@ -80,7 +90,7 @@ void repeat_last_poll() {
 
 void check_host_access(const access& one) {
   repeat_last_poll();
-  const bool may_be_thrust = the<memory_map>().admits_host_memory;
+  const bool may_be_thrust = admits_host_memory();
   for_each_region(one, [&](region& memory) {
     const auto fail_with = [&](const std::string& problem) {
       fail(problem + ": " + describe(one) + " " + memory.describe(one.address) +
@@ -102,6 +112,14 @@ void check_host_access(const access& one) {
   });
 }
 
+void check_allocated(const region& memory, const access& one, const timeline::running_work& work,
+                     unsigned rank) {
+  if (const std::optional<conflict> found = unordered_allocation(memory, work.from)) {
+    fail("race between streams " + memory.describe(one.address) +
+         describe_current(one, work.what.get(), rank) + describe(*found));
+  }
+}
+
 void check_work_access(const access& one) {
   const timeline::running_work& work = the<timeline>().current();
   for_each_region(one, [&](region& memory) {
@@ -110,6 +128,7 @@ void check_work_access(const access& one) {
            describe_current(one, work.what.get()));
     }
     if (work.from.floor < work.what->first) {
+      check_allocated(memory, one, work);
       memory.copies.stamp_since(memory, work.from.floor);
       check_order(memory, one, work.from, [&](const conflict& found) {
         fail("race between streams " + memory.describe(found.address) +
@@ -125,11 +144,12 @@ void check_ordered_free(std::uintptr_t first, const queue& in) {
   const std::shared_ptr<region> memory = the<memory_map>().find(first);
   const vantage point = the<timeline>().end_of(in);
   if (memory == nullptr || !memory->has_shadow() || point.floor == end_of_time) return;
-  const access whole{memory->first, memory->bytes, nullptr, false, true};
-  check_order(*memory, whole, point, [&](const conflict& found) {
+  const auto report = [&](const conflict& found) {
     fail("race between streams " + memory->describe(found.address) + "\n  cudaFreeAsync at " +
          source_line(current_call_stack()) + describe(found));
-  });
+  };
+  check_order(*memory, {memory->first, memory->bytes, nullptr, false, true}, point, report);
+  if (const std::optional<conflict> found = unordered_allocation(*memory, point)) report(*found);
 }
 
 }  // namespace gridstride::detail::checker

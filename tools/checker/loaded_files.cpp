@@ -22,8 +22,9 @@ std::vector<T> read_items(std::FILE* file, std::size_t offset, std::size_t bytes
   return items;
 }
 
-std::vector<thread_variable> read_thread_variables(const std::string& path) {
-  std::vector<thread_variable> found;
+/// `type` is `STT_TLS` or `STT_OBJECT`.
+std::vector<named_variable> read_variables(const std::string& path, int type) {
+  std::vector<named_variable> found;
   std::FILE* const file = std::fopen(path.c_str(), "rb");
   if (file == nullptr) return found;
   for (const Elf64_Ehdr& header : read_items<Elf64_Ehdr>(file, 0, sizeof(Elf64_Ehdr))) {
@@ -34,7 +35,7 @@ std::vector<thread_variable> read_thread_variables(const std::string& path) {
       const Elf64_Shdr& strings = sections.at(table.sh_link);
       const std::vector<char> names = read_items<char>(file, strings.sh_offset, strings.sh_size);
       for (const Elf64_Sym& symbol : read_items<Elf64_Sym>(file, table.sh_offset, table.sh_size)) {
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_TLS && symbol.st_size != 0)
+        if (ELF64_ST_TYPE(symbol.st_info) == type && symbol.st_size != 0)
           found.push_back({symbol.st_value, symbol.st_size, &names.at(symbol.st_name)});
       }
     }
@@ -93,7 +94,7 @@ std::vector<segment> per_thread_segments() {
   return all;
 }
 
-bool thread_variable::is_shared() const {
+bool named_variable::is_shared() const {
   for (const char* built_in : {"threadIdx", "blockIdx", "blockDim", "gridDim", "__tls_guard"}) {
     if (symbol == built_in) return false;
   }
@@ -105,7 +106,7 @@ bool thread_variable::is_shared() const {
   return !symbol.starts_with("_ZGV");  // says whether an object has been constructed
 }
 
-std::string thread_variable::name() const {
+std::string named_variable::name() const {
   if (!symbol.starts_with("_Z")) return symbol;
   char* const demangled = abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr);
   const std::string full = demangled != nullptr ? demangled : symbol;
@@ -114,15 +115,19 @@ std::string thread_variable::name() const {
   return scope_end == std::string::npos ? full : full.substr(scope_end + 2);
 }
 
+std::vector<named_variable> global_variables(const segment& part) {
+  return read_variables(part.path, STT_OBJECT);
+}
+
 // Only kernels ask, and they run one at a time.
-const thread_variable* nearest_variable(const segment& per_thread, std::uintptr_t address) {
-  using variables_by_file = std::map<std::string, std::vector<thread_variable>>;
+const named_variable* nearest_variable(const segment& per_thread, std::uintptr_t address) {
+  using variables_by_file = std::map<std::string, std::vector<named_variable>>;
   const auto [entry, is_new] = the<variables_by_file>().try_emplace(per_thread.path);
-  std::vector<thread_variable>& variables = entry->second;
-  if (is_new) variables = read_thread_variables(per_thread.path);
+  std::vector<named_variable>& variables = entry->second;
+  if (is_new) variables = read_variables(per_thread.path, STT_TLS);
 
   const std::size_t offset = address - per_thread.first;
-  const auto distance = [&](const thread_variable& one) -> std::size_t {
+  const auto distance = [&](const named_variable& one) -> std::size_t {
     if (offset < one.offset) return one.offset - offset;
     return offset - one.offset < one.bytes ? 0 : offset - one.offset - one.bytes + 1;
   };

@@ -25,17 +25,20 @@ std::optional<segment> find_segment(std::uintptr_t address);
 /// Those of the caller.
 std::vector<segment> per_thread_segments();
 
-struct thread_variable {
-  /// Whether it is `__shared__`, and not the emulator's or the compiler's.
+struct named_variable {
+  /// Whether a per-thread one is `__shared__`, and not the emulator's or the compiler's.
   [[nodiscard]] bool is_shared() const;
   [[nodiscard]] std::string name() const;
 
-  std::size_t offset;
+  std::size_t offset;  // from its file's load address, or in its per-thread segment
   std::size_t bytes;
   std::string symbol;
 };
 
+/// Those of the whole file that `part` belongs to. None, if it is stripped.
+std::vector<named_variable> global_variables(const segment& part);
+
 /// The variable that is nearest to `address`. Null if the file is stripped.
-const thread_variable* nearest_variable(const segment& per_thread, std::uintptr_t address);
+const named_variable* nearest_variable(const segment& per_thread, std::uintptr_t address);
 
 }  // namespace gridstride::detail::checker

@@ -38,6 +38,15 @@ void memory_map::add_allocation(space kind, std::uintptr_t first, std::size_t by
   if (kind == space::device) forbidden_addresses.insert(first, first + bytes);
 }
 
+bool memory_map::add_if_vacant(const std::shared_ptr<region>& one) {
+  const std::lock_guard lock(mutex_);
+  const auto next = regions_.lower_bound(one->end());
+  if (next != regions_.begin() && std::prev(next)->second->end() > one->first) return false;
+  regions_.emplace_hint(next, one->first, one);
+  mapped_addresses.insert(one->first, one->end());
+  return true;
+}
+
 std::shared_ptr<region> memory_map::add_variables(std::uintptr_t first, std::size_t bytes) {
   constexpr std::size_t page_bytes = 4096;
   const std::uintptr_t first_page = first - first % page_bytes;
@@ -75,13 +84,14 @@ std::shared_ptr<region> memory_map::find(std::uintptr_t address) {
 }
 
 std::shared_ptr<region> memory_map::find_overrun(std::uintptr_t address) {
-  constexpr std::size_t header_bytes = 8;  // `malloc` keeps these before each block
   const auto is_padded = [](const region& one) {
-    return one.kind != space::variables && !one.name.ends_with("cudaHostRegister");
+    return one.kind != space::variables && one.kind != space::heap &&
+           !one.name.ends_with("cudaHostRegister");
   };
   const std::lock_guard lock(mutex_);
   const auto next = regions_.upper_bound(address);
-  if (next != regions_.end() && is_padded(*next->second) && next->first - address <= header_bytes)
+  if (next != regions_.end() && is_padded(*next->second) &&
+      next->first - address <= heap_header_bytes)
     return next->second;
   if (next == regions_.begin()) return nullptr;
   const std::shared_ptr<region>& before = std::prev(next)->second;

@@ -3,7 +3,6 @@
 
 #include <checker/region.hpp>
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -48,6 +47,8 @@ class address_filter {
 class memory_map {
  public:
   void add_allocation(space kind, std::uintptr_t first, std::size_t bytes, const char* origin);
+  /// Returns false if it overlaps another region.
+  bool add_if_vacant(const std::shared_ptr<region>& one);
   /// Variables are known a page at a time. Returns the page that holds `first`.
   std::shared_ptr<region> add_variables(std::uintptr_t first, std::size_t bytes);
   void mark_freed(std::uintptr_t first);
@@ -57,9 +58,6 @@ class memory_map {
   std::shared_ptr<region> find(std::uintptr_t address);
   /// The allocation that `address` is just outside, in bytes that cannot be the program's.
   std::shared_ptr<region> find_overrun(std::uintptr_t address);
-
-  /// Thrust's CPU back end keeps "device" data on the heap, and works on it from the host.
-  std::atomic<bool> admits_host_memory = false;
 
  private:
   std::mutex mutex_;

@@ -1,6 +1,8 @@
 // Receives what the emulator tells the checker, and passes it on to the part that it concerns.
+#include <checker/heap.hpp>
 #include <checker/host_checks.hpp>
 #include <checker/host_thread.hpp>
+#include <checker/host_variables.hpp>
 #include <checker/memory_map.hpp>
 #include <checker/observer.hpp>
 #include <checker/resident_block.hpp>
@@ -19,6 +21,7 @@ namespace gridstride::detail::emulator::observer {
 
 using checker::address_of;
 using checker::atomicity;
+using checker::host_variables;
 using checker::inside_checker;
 using checker::memory_map;
 using checker::region;
@@ -51,6 +54,11 @@ void allocated(const void* first, std::size_t bytes, memory kind, const char* or
   the<memory_map>().add_allocation(where, address_of(first), bytes, origin);
 }
 
+void allocated_in_order(const void* first) {
+  const inside_checker hidden;
+  the<memory_map>().find(address_of(first))->allocated = the<timeline>().current().what->first;
+}
+
 void freeing(const void* first, const queue& in) {
   const inside_checker hidden;
   checker::check_ordered_free(address_of(first), in);
@@ -66,9 +74,19 @@ void forgotten(const void* first) {
   the<memory_map>().remove(address_of(first));
 }
 
+void passing(const void* pointer) {
+  const inside_checker hidden;
+  the<host_variables>().note_argument(address_of(pointer));
+}
+
+void located(const void* variable) {
+  const inside_checker hidden;
+  the<host_variables>().note_device_address(address_of(variable));
+}
+
 void admit_host_memory() {
   const inside_checker hidden;
-  the<memory_map>().admits_host_memory = true;
+  checker::admit_host_memory();
 }
 
 void thrust_policy_made(const void* policy, const queue& in) {

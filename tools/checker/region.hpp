@@ -13,6 +13,7 @@ enum class space {
   device,
   managed,
   pinned,
+  heap,       // a block of the host's that stands for Thrust's device memory
   variables,  // a page of the program's own
   static_shared,
   dynamic_shared,
@@ -93,6 +94,7 @@ class region {
   std::uintptr_t first;
   std::size_t bytes;
   unsigned char filler = poison;  // what it holds where nothing has written
+  instant allocated = 0;          // by an operation in a stream, if it was
   history writes;
   history reads;
   copy_log copies;

@@ -1,3 +1,4 @@
+#include <checker/host_checks.hpp>
 #include <checker/host_thread.hpp>
 #include <checker/report.hpp>
 #include <checker/resident_block.hpp>
@@ -22,7 +23,7 @@ void resident_block::begin(extent index, std::uintptr_t dynamic_shared, std::siz
   if (std::exchange(grid_start_, grid_.start) != grid_.start) {
     forget_shortcuts();
     std::ranges::fill(statements_, nullptr);
-    memory_.begin_grid(grid_.floor);
+    memory_.begin_grid(grid_.floor, grid_.work->what->stream.device);
   }
   if (std::exchange(dynamic_shared_, dynamic_shared) != dynamic_shared) forget_shortcuts();
   if (grid_.running != nullptr) grid_.running->settle_verdicts();
@@ -152,10 +153,16 @@ void resident_block::check(const access& one) {
   std::swap(known, replaced_[index]);
   if (known.leads_to(one.code, one.address, one.bytes)) return;
 
-  const auto [memory, problem] = memory_.find(one);
+  const auto [memory, problem, is_remote] = memory_.find(one);
   if (memory == nullptr) fail_access(problem, one);
+  if (is_remote && !order_.has_acquired(rank_)) {
+    fail_access("shared memory of a block that may not have started: " + describe(one) + " " +
+                    memory->describe(one.address) + ", before any cluster_sync",
+                one);
+  }
   known = {one.code, memory->first, memory->bytes};
   if (!memory->has_shadow()) return;
+  check_allocated(*memory, one, *grid_.work, rank_);
   known.memory = memory;
   known.times = &horizon_of(*memory);
   known.site = {0, site_of(one.code), 0, 0, atomicity::none};

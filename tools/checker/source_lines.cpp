@@ -82,6 +82,12 @@ owner owner_of(const std::string& line) {
         "/include/cccl/", "/sysdeps/", "/csu/", "/nptl/"}) {
     if (has(folder)) return owner::system;
   }
+  // The toolkit may be anywhere, so its headers are known by their names.
+  for (const char* header :
+       {"/cuda_runtime.h:", "/cooperative_groups", "/cuda_fp16.h", "/cuda_bf16.h", "/cuda_fp8.h",
+        "/cuda_pipeline", "/cuda_awbarrier", "/curand_"}) {
+    if (has(header)) return owner::system;
+  }
   return has("include/gridstride/") ? owner::library : owner::user;
 }
 

@@ -76,8 +76,10 @@ void note_sanitizers(options& chosen) {
   }
   // CMake passes the flags that -fsanitize=gridstride stands for, and this macro is among them.
   if (chosen.is_checked ||
-      std::ranges::count(chosen.preprocessor_flags, "GRIDSTRIDE_DETAIL_CHECKED") != 0)
+      std::ranges::count(chosen.preprocessor_flags, "GRIDSTRIDE_DETAIL_CHECKED") != 0) {
+    chosen.rewriting.is_checked = true;
     chosen.rewriting.shared_spacing = red_zone_spacing;
+  }
   for (const std::string& flag : arguments(chosen.compiler_flags)) {
     if (!flag.starts_with("-fsanitize=")) continue;
     if (flag.find("address") != std::string::npos)

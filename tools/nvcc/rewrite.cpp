@@ -28,12 +28,17 @@ bool is_nvcc_pragma(std::string_view directive) {
          directive.starts_with("hd_warning_disable");
 }
 
+std::string aligned_to(const std::string& bytes) {
+  return " __attribute__((aligned(" + bytes + "))) ";
+}
+
 /// Gives CUDA's qualifiers and pragmas, which the preprocessor has left in place, their meaning.
-void rewrite_qualifiers(editor& edits, int shared_spacing) {
+void rewrite_qualifiers(editor& edits, rewrite_options options) {
   const source& code = edits.code;
   std::string shared = " thread_local ";
-  if (shared_spacing != 0)
-    shared += "__attribute__((aligned(" + std::to_string(shared_spacing) + "))) ";
+  if (options.shared_spacing != 0) shared += aligned_to(std::to_string(options.shared_spacing));
+  const std::string managed =
+      aligned_to("::gridstride::detail::emulator::observer::managed_alignment");
 
   for (std::size_t i = 0; i < code.size(); ++i) {
     const token& one = code[i];
@@ -41,6 +46,8 @@ void rewrite_qualifiers(editor& edits, int shared_spacing) {
     if (!one.text.starts_with("__")) continue;
     if (one.is_any({"__host__", "__device__", "__global__", "__constant__", "__managed__"})) {
       edits.replace(i, std::string(one.text.size(), ' '));
+      if (one == "__managed__" && options.is_checked)
+        edits.insert_after(skip_attributes(code, i + 1) - 1, managed);
     } else if (one == "__forceinline__") {
       edits.replace(i, is_inline_anyway(code, i) ? "" : "inline");
     } else if (one == "__shared__") {
@@ -147,7 +154,7 @@ std::string rewrite(std::string_view host, std::string_view device, rewrite_opti
   inclusions files;
   const source code = merge_passes(source(tokenize(host, files)), source(tokenize(device, files)));
   editor edits(code);
-  rewrite_qualifiers(edits, options.shared_spacing);
+  rewrite_qualifiers(edits, options);
   declaration_rewriter(edits, options).rewrite_scope(outline(code), "::", false);
   rewrite_launches(edits);
   if (!names_thrust_device(code)) return edits.write();

@@ -14,6 +14,7 @@ namespace gridstride::detail::nvcc {
 struct rewrite_options {
   bool is_relocatable = false;  // -rdc: device variables are shared between files
   bool watches_races = false;
+  bool is_checked = false;
   int shared_spacing = 0;  // aligns each `__shared__` variable, to leave room for red zones
 };
 

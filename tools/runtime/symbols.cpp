@@ -57,7 +57,10 @@ cudaError_t cudaMemcpyFromSymbol(void* dst, const void* symbol, size_t count, si
 }
 
 cudaError_t cudaGetSymbolAddress(void** devPtr, const void* symbol) {
-  return serve(__func__, [&] { result(devPtr) = byte_of(symbol, 0); });
+  return serve(__func__, [&] {
+    result(devPtr) = byte_of(symbol, 0);
+    if (is_checked()) observer::located(symbol);
+  });
 }
 
 cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {

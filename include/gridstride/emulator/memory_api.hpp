@@ -234,6 +234,8 @@ inline void* allocate_in_order(const char* name, size_t bytes, cudaMemPool_t poo
       if (is_checked()) observer::allocated(memory, bytes, observer::memory::device, name);
     });
   }
+  if (is_checked() && memory != nullptr)
+    submit(stream, [=] { observer::allocated_in_order(memory); });
   return memory;
 }
 

@@ -52,6 +52,13 @@
 // What belongs to a host thread is spaced like shared memory, so that it fills none of the gaps.
 #define GRIDSTRIDE_DETAIL_PER_THREAD inline __shared__
 
+// The checker lets the host pass the address of no other variable to a kernel.
+#ifdef GRIDSTRIDE_DETAIL_CHECKED
+#undef __managed__
+#define __managed__ \
+  __attribute__((aligned(gridstride::detail::emulator::observer::managed_alignment)))
+#endif
+
 // A CPU gains nothing from it, and would take much longer to compile.
 #undef __forceinline__
 #define __forceinline__ inline

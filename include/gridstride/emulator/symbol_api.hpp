@@ -73,7 +73,10 @@ template <class T>
   requires std::is_object_v<T>
 cudaError_t cudaGetSymbolAddress(void** devPtr, const T& symbol) {
   using namespace gridstride::detail::emulator;
-  return serve(__func__, [&] { result(devPtr) = address_of_symbol(symbol); });
+  return serve(__func__, [&] {
+    result(devPtr) = address_of_symbol(symbol);
+    if (is_checked()) observer::located(*devPtr);
+  });
 }
 
 template <class T>

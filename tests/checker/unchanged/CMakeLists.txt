@@ -11,11 +11,25 @@ planted(narrow_release "race in global memory at offset 0" "block-scoped atomic 
 planted(load_before_ptx_atomic "race in global memory at offset 0")
 planted(missing_grid_sync "race in global memory")
 planted(default_streams_of_two_threads "race between streams in a global variable")
+planted(variable_as_argument "host memory in a kernel: write of 4 bytes at offset 0 of the variable on_device")
 
 add_executable(header_kernel header_kernel.cu)
 gridstride_emulate(header_kernel UNCHANGED SANITIZERS gridstride)
 set(program header_kernel)
 planted(kernel_in_header "out of bounds" "write at ${at_header_store} by")
+
+add_executable(planted_thrust planted_thrust.cu)
+gridstride_emulate(planted_thrust UNCHANGED SANITIZERS gridstride)
+set(program planted_thrust)
+planted(race_in_a_vector "race in global memory at offset 0 of 4 bytes on the heap" "at ${at_vector_count} by")
+planted(past_a_vector "out of bounds: write of 4 bytes 0 bytes past the end of 248 bytes" "write at ${at_vector_fill} by")
+planted(before_a_vector "out of bounds: write of 4 bytes 4 bytes before 4194304 bytes")
+foreach(bug far_from_a_vector resized_vector stack_beside_vectors)
+  planted(${bug} "host memory in a kernel.*in no live vector" "write at ${at_vector_fill} by")
+endforeach()
+foreach(bug vector_in_another_stream read_before_a_vector_ends)
+  planted(${bug} "race between the host and a stream" "earlier write at ${at_vector_fill} by")
+endforeach()
 
 # One use of the policy excuses a whole program, so the bug and its twin are built apart.
 foreach(program without_thrust_policy with_thrust_policy)

@@ -77,10 +77,25 @@ void default_streams_of_two_threads(bool bug) {
   increment<<<1, 1>>>();
 }
 
+__device__ int on_device[2] = {1, 2};
+__managed__ alignas(16) int on_both[2];
+
+__global__ void clear(int* first, const int* last) {
+  while (first != last) *first++ = 0;
+}
+
+void variable_as_argument(bool bug) {
+  void* address = on_device;
+  if (!bug) succeeds(cudaGetSymbolAddress(&address, on_device));
+  clear<<<1, 1>>>(on_both, on_both + 2);
+  clear<<<1, 1>>>(static_cast<int*>(address), static_cast<int*>(address) + 2);
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
   return run(count, arguments,
              {PLANTED(inline_ptx), PLANTED(narrow_release), PLANTED(load_before_ptx_atomic),
-              PLANTED(missing_grid_sync), PLANTED(default_streams_of_two_threads)});
+              PLANTED(missing_grid_sync), PLANTED(default_streams_of_two_threads),
+              PLANTED(variable_as_argument)});
 }

@@ -135,6 +135,7 @@ inline void require_launchable(const cudaLaunchConfig_t& config, const void* ker
 }
 
 inline void require_reachable(const void* pointer) {
+  if (is_checked() && running_block == nullptr) observer::passing(pointer);
   const std::optional<resource> found = the<ledger>().find(pointer);
   if (found && found->type == resource::device_memory) require_peer_access(*found);
   if (found && found->is_attached_to_host && !the<machine>().concurrent_managed_access)

@@ -43,17 +43,26 @@ struct extent {
 /// The unused bytes after each allocation, and after dynamic shared memory.
 inline constexpr std::size_t red_zone_bytes = 1024;
 
+/// A checked program aligns its `__managed__` variables so, which tells them from most others.
+inline constexpr std::size_t managed_alignment = 4096;
+
 /// Returns the actor before. `call` names the runtime call that is starting, if one is.
 [[gnu::weak]] actor act_as(actor next, const char* call);
 
 /// The memory is new, or is new again because its graph is running.
 [[gnu::weak]] void allocated(const void* first, std::size_t bytes, memory kind, const char* origin);
+/// The allocation is the work that is running, and other work must come after it.
+[[gnu::weak]] void allocated_in_order(const void* first);
 /// Goes before `freed`, for a free that is ordered in a stream.
 [[gnu::weak]] void freeing(const void* first, const queue& in);
 [[gnu::weak]] void freed(const void* first);
 /// The addresses are ordinary host memory again.
 [[gnu::weak]] void forgotten(const void* first);
-/// From now on, any host memory may be the "device" memory of Thrust's CPU back end.
+/// The host passes `pointer` to a kernel.
+[[gnu::weak]] void passing(const void* pointer);
+/// The host has asked for the device's address of a variable.
+[[gnu::weak]] void located(const void* variable);
+/// From now on, any block of the heap may be the "device" memory of Thrust's CPU back end.
 [[gnu::weak]] void admit_host_memory();
 /// Between these two, what the host does may be an algorithm that would have run in that stream.
 [[gnu::weak]] void thrust_policy_made(const void* policy, const queue& in);

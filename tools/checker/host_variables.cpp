@@ -1,0 +1,79 @@
+#include <checker/host_thread.hpp>
+#include <checker/host_variables.hpp>
+#include <checker/memory_map.hpp>
+
+#include <utility>
+
+extern "C" char __executable_start[], _end[];  // from the linker
+
+namespace gridstride::detail::checker {
+namespace {
+
+[[gnu::always_inline]] inline bool is_in_executable(std::uintptr_t address) {
+  return address >= address_of(__executable_start) && address < address_of(_end);
+}
+
+bool is_pinned(std::uintptr_t address) {
+  const std::shared_ptr<region> found = the<memory_map>().find(address);
+  return found != nullptr && found->kind == space::pinned;
+}
+
+}  // namespace
+
+void host_variables::note_argument(std::uintptr_t address) {
+  if (!is_in_executable(address) || is_pinned(address) || is_pinned(address - 1)) return;
+  const std::optional<segment> part = find_segment(address);
+  if (!part) return;
+  const std::lock_guard lock(mutex_);
+  if (!all_) {
+    all_.emplace();
+    for (const named_variable& one : global_variables(*part))
+      all_->emplace(part->load_address + one.offset, one);
+  }
+
+  // The pointer may be the end of a range in the variable before.
+  const by_address::value_type* const before = holder(*all_, address - 1);
+  if (before != nullptr && is_reachable(*before)) return;
+  if (const by_address::value_type* const found = holder(*all_, address)) passed_.insert(*found);
+}
+
+void host_variables::note_device_address(std::uintptr_t address) {
+  const std::lock_guard lock(mutex_);
+  device_addresses_.insert(address);
+}
+
+void host_variables::note_addresses_in(std::uintptr_t first, std::size_t bytes) {
+  constexpr std::size_t size = sizeof(void*);
+  for (std::uintptr_t at = first + -first % size; at + size <= first + bytes; at += size) {
+    const std::uintptr_t value = *reinterpret_cast<const std::uintptr_t*>(at);
+    if (!is_in_executable(value)) continue;
+    const inside_checker hidden;
+    the<host_variables>().note_device_address(value);
+  }
+}
+
+std::optional<std::string> host_variables::describe_unreachable(std::uintptr_t address) {
+  if (!is_in_executable(address)) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  const by_address::value_type* const found = holder(passed_, address);
+  if (found == nullptr || is_reachable(*found) || is_pinned(address)) return std::nullopt;
+  return "at offset " + std::to_string(address - found->first) + " of the variable " +
+         found->second.name();
+}
+
+const host_variables::by_address::value_type* host_variables::holder(const by_address& among,
+                                                                     std::uintptr_t address) {
+  const auto next = among.upper_bound(address);
+  if (next == among.begin()) return nullptr;
+  const by_address::value_type& found = *std::prev(next);
+  return address - found.first < found.second.bytes ? &found : nullptr;
+}
+
+bool host_variables::is_reachable(const by_address::value_type& variable) const {
+  const auto& [first, what] = variable;
+  const auto told = device_addresses_.lower_bound(first);
+  return first % observer::managed_alignment == 0 ||
+         (told != device_addresses_.end() && *told - first < what.bytes);
+}
+
+}  // namespace gridstride::detail::checker
