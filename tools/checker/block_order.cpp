@@ -91,6 +91,11 @@ void block_order::hand_over(unsigned rank, std::uintptr_t point) {
                           graph_.join(common_.acquired, own_[rank].acquired)));
 }
 
+fact block_order::own_past(unsigned rank) const {
+  const unsigned warp = rank / warp_size;
+  return {block_, epoch_, warp, warp_epochs_[warp], 1U << rank % warp_size, now};
+}
+
 bool block_order::precedes(std::uint32_t block, stamp made, unsigned rank) {
   if (block == block_) {
     if (made.time() < epoch_ || made.rank() == rank) return true;

@@ -168,6 +168,21 @@ void begin_grid(extent blocks, extent threads, poll_function poll) {
   the<running_grid>().poll = poll;
 }
 
+std::size_t enqueue_child(const void* stream) {
+  const inside_checker hidden;
+  return self.block->launch_child(address_of(stream));
+}
+
+void begin_child(std::size_t ticket) {
+  const inside_checker hidden;
+  the<timeline>().current().grids.expect(ticket);
+}
+
+void children_wait() {
+  const inside_checker hidden;
+  the<timeline>().current().grids.note_event();
+}
+
 using blocks_by_slot = std::map<const void*, resident_block>;
 
 void begin_block(const void* slot, extent index, void* shared, std::size_t bytes) {

@@ -31,8 +31,8 @@ std::string describe_thread(const call_stack& calls, const turn& running, unsign
   const extent shape = running.threads;
   const extent thread{rank % shape.x, rank / shape.x % shape.y, rank / shape.x / shape.y};
   return " at " + source_line(calls) + " by block " + to_string(running.block) + ", thread " +
-         to_string(thread) + "\n    launched in " + launch.stream_name + " at " +
-         source_line(launch.caller);
+         to_string(thread) + (running.is_in_child ? "\n    in a descendant of the grid" : "\n   ") +
+         " launched in " + launch.stream_name + " at " + source_line(launch.caller);
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ void running_grid::begin(extent grid_shape, extent block_shape) {
   blocks = grid_shape;
   threads = block_shape;
   start = tick();
-  floor = work->from.floor < work->what->first ? work->from.floor : start;
+  floor = work->grids.begin_grid(start);
+  if (work->from.floor < work->what->first) floor = work->from.floor;
   graph.clear();
 }
 
@@ -55,7 +56,8 @@ void resident_block::end() {
 void resident_block::take_turn() {
   grid_.running = this;
   turn_start_ = tick();
-  grid_.work->what->turns.push_back({turn_start_, index_, grid_.threads});
+  grid_.work->what->turns.push_back({turn_start_, index_, grid_.threads, grid_.linear_index(index_),
+                                     grid_.work->grids.is_child_running()});
 }
 
 void resident_block::switch_to(unsigned rank) {
@@ -101,7 +103,15 @@ void resident_block::synchronize_lanes(unsigned warp, std::uint32_t lanes) {
 void resident_block::fence(scope reach) {
   order_.fence(rank_, reach);
   update_running();
-  if (reach == scope::device) the<timeline>().note_fence();
+  if (reach != scope::device) return;
+  the<timeline>().note_fence();
+  grid_.work->grids.note_fence();
+}
+
+std::size_t resident_block::launch_child(std::uintptr_t stream) {
+  tick();
+  update_running();
+  return grid_.work->grids.add_launch(stream, order_.own_past(rank_), order_.has_acquired(rank_));
 }
 
 void resident_block::release(std::uintptr_t point) {
@@ -214,7 +224,8 @@ void resident_block::forget_shortcuts() {
 
 std::uint32_t resident_block::block_of(const region& memory, stamp made) const {
   const bool is_recent = !made.is_before(horizon_of(memory).turn_start);
-  return grid_.linear_index(is_recent ? index_ : grid_.work->what->turn_at(made.time())->block);
+  return is_recent ? grid_.linear_index(index_)
+                   : grid_.work->what->turn_at(made.time())->linear_block;
 }
 
 /// Goes before the check of an atomic access, which may be part of an idiom.
@@ -237,8 +248,11 @@ void resident_block::learn_from_flag(const region& memory, const access& one) {
     update_running();
   }
   if (!write.is_before(grid_.start)) return;
-  if (const auto by = the<timeline>().unordered(write.time(), grid_.work->from))
+  if (grid_.work->grids.holds(write.time())) {
+    if (write.atomic() != atomicity::none) grid_.work->grids.read_flag(write.time());
+  } else if (const auto by = the<timeline>().unordered(write.time(), grid_.work->from)) {
     the<timeline>().current_work_reads_flag(one, *by, write);
+  }
 }
 
 /// The atomic writes of a word are in one order, so an access that follows an atomic read of the
@@ -265,7 +279,9 @@ bool resident_block::follows_atomic_writes(const region& memory, std::size_t wor
                                                   const access& one) {
   const atomicity common = std::min(earlier.atomic(), mine.atomic());
   if (common == atomicity::device) return true;
-  if (earlier.time() < grid_.start) {
+  if (grid_.work->grids.holds(earlier.time())) {
+    if (grid_.work->grids.precedes(block_of(memory, earlier), earlier)) return true;
+  } else if (earlier.time() < grid_.start) {
     if (the<timeline>().unordered(earlier.time(), grid_.work->from) == nullptr) return true;
   } else {
     const std::uint32_t block = block_of(memory, earlier);
@@ -311,7 +327,9 @@ void resident_block::fail_race(const region& memory, std::uintptr_t word, stamp 
                                bool was_write, stamp mine, const access& one) const {
   const std::shared_ptr<const operation> other =
       the<timeline>().unordered(earlier.time(), grid_.work->from);
+  const bool is_in_family = grid_.work->grids.holds(earlier.time());
   const char* const kind = other != nullptr     ? "race between streams "
+                           : is_in_family       ? "race between a child grid and an earlier grid "
                            : memory.is_shared() ? "race in shared memory "
                                                 : "race in global memory ";
   const int byte = std::countr_zero(earlier.bytes() & mine.bytes());

@@ -100,6 +100,8 @@ class resident_block {
   /// Goes before a `volatile` read or one of the compiler's atomics, which the emulator cannot see.
   void yield_if_spinning(const access& one);
   void fence(scope reach);
+  /// Returns a ticket for `grid_family::expect`.
+  std::size_t launch_child(std::uintptr_t stream);
   void release(std::uintptr_t point);
   void acquire(std::uintptr_t point) { order_.acquire(rank_, point, scope::device); }
   void allow_unwritten_shared() { in_shared_.birth = 0; }

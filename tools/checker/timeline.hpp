@@ -5,6 +5,7 @@
 #pragma once
 
 #include <checker/access.hpp>
+#include <checker/grid_family.hpp>
 #include <checker/source_lines.hpp>
 
 #include <compare>
@@ -46,6 +47,8 @@ struct turn {
   instant start;
   extent block;
   extent threads;
+  std::uint32_t linear_block;
+  bool is_in_child;  // of the grid that the host launched
 };
 
 /// What an operation has done that decides whether a word that it wrote is a flag.
@@ -82,6 +85,7 @@ class timeline {
   struct running_work {
     std::shared_ptr<operation> what;
     vantage from;
+    grid_family grids = {};
     // If it is a graph:
     std::map<unsigned long long, vector_clock> branches = {};
     std::map<const void*, vector_clock> events = {};

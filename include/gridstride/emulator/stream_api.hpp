@@ -154,6 +154,7 @@ GRIDSTRIDE_DETAIL_RUNTIME_API cudaError_t cudaStreamWaitEvent(cudaStream_t strea
       open->order.wait(stream->id, awaited.place_in_capture);
     }
     note_event(observer::stream_waits, event, stream);
+    if (is_checked() && running_block != nullptr) observer::children_wait();
   });
 }
 

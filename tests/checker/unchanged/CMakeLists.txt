@@ -31,6 +31,21 @@ foreach(bug vector_in_another_stream read_before_a_vector_ends)
   planted(${bug} "race between the host and a stream" "earlier write at ${at_vector_fill} by")
 endforeach()
 
+add_executable(planted_children planted_children.cu)
+gridstride_emulate(planted_children UNCHANGED SANITIZERS gridstride)
+set(program planted_children)
+set(in_family "race between a child grid and an earlier grid at offset 0 of 12 bytes")
+planted(launch_before_the_barrier ${in_family} "read at ${at_child_read} by.*in a descendant of the grid launched in"
+        "earlier write at ${at_parent_write} by")
+planted(parent_reads_the_result ${in_family} "write at ${at_child_write} by.*earlier read")
+foreach(bug children_of_two_blocks forgotten_children children_in_two_streams)
+  planted(${bug} ${in_family} "read at ${at_child_read} by" "earlier write at ${at_child_write} by")
+endforeach()
+foreach(bug launch_before_the_warp_meets write_after_the_launch launch_by_an_unfenced_ticket tail_of_a_child
+            unfenced_flag_for_a_child)
+  planted(${bug} ${in_family})
+endforeach()
+
 # One use of the policy excuses a whole program, so the bug and its twin are built apart.
 foreach(program without_thrust_policy with_thrust_policy)
   add_executable(${program} thrust_policy.cu)

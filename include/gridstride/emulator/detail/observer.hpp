@@ -85,6 +85,11 @@ inline constexpr std::size_t managed_alignment = 4096;
 using poll_function = void (*)(std::uint64_t address, std::uint64_t value);
 
 [[gnu::weak]] void begin_grid(extent blocks, extent threads, poll_function poll);
+/// The calling GPU thread enqueues work, which starts by passing the result to `begin_child`.
+[[gnu::weak]] std::size_t enqueue_child(const void* stream);
+[[gnu::weak]] void begin_child(std::size_t ticket);
+/// The calling GPU thread makes a stream wait for an event.
+[[gnu::weak]] void children_wait();
 /// `slot` is the same for the blocks that take turns with one set of `__shared__` variables.
 [[gnu::weak]] void begin_block(const void* slot, extent index, void* shared, std::size_t bytes);
 /// The block in the slot `peer` has begun too, and the running one can reach its shared memory.

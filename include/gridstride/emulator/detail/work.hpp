@@ -206,8 +206,17 @@ inline std::function<void()> checked_work(cudaStream_t stream, std::function<voi
   };
 }
 
+/// The same for work that the calling GPU thread enqueues.
+inline std::function<void()> checked_child(cudaStream_t stream, std::function<void()> work) {
+  return [ticket = observer::enqueue_child(stream), work = std::move(work)] {
+    observer::begin_child(ticket);
+    work();
+  };
+}
+
 inline void submit(cudaStream_t stream, std::function<void()> work) {
   if (running_block != nullptr) {
+    if (is_checked()) work = checked_child(stream, std::move(work));
     const bool is_tail_launch = reinterpret_cast<std::uintptr_t>(stream) == 3;
     return (is_tail_launch ? the<child_work>().tail : the<child_work>().steps)
         .push_back(std::move(work));
