@@ -86,7 +86,7 @@ planted(unfenced_lock "${in_global} at offset 4 of")
 foreach(bug atomic_ref_spin volatile_spin)
   planted(${bug} "spins on memory that no resident block changes")
 endforeach()
-planted(race_on_variable "${in_global} in a global variable")
+planted(race_on_variable "${in_global} at offset 0 of the variable device_variable")
 
 set(between "race between streams")
 set(with_host "race between the host and a stream")

@@ -55,9 +55,9 @@ void block_memory::end_block() {
 }
 
 block_memory::answer block_memory::find(const access& one) {
-  if (const std::optional<std::string> at =
-          the<host_variables>().describe_unreachable(one.address)) {
-    return {nullptr, "host memory in a kernel: " + describe(one) + " " + *at +
+  if (host_variables& variables = the<host_variables>(); variables.is_unreachable(one.address)) {
+    return {nullptr, "host memory in a kernel: " + describe(one) + " " +
+                         variables.describe(one.address) +
                          ", whose address on the host was passed to a kernel"};
   }
   answer start = find_start(one);

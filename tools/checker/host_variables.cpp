@@ -1,6 +1,7 @@
 #include <checker/host_thread.hpp>
 #include <checker/host_variables.hpp>
 #include <checker/memory_map.hpp>
+#include <checker/report.hpp>
 
 #include <utility>
 
@@ -22,19 +23,12 @@ bool is_pinned(std::uintptr_t address) {
 
 void host_variables::note_argument(std::uintptr_t address) {
   if (!is_in_executable(address) || is_pinned(address) || is_pinned(address - 1)) return;
-  const std::optional<segment> part = find_segment(address);
-  if (!part) return;
   const std::lock_guard lock(mutex_);
-  if (!all_) {
-    all_.emplace();
-    for (const named_variable& one : global_variables(*part))
-      all_->emplace(part->load_address + one.offset, one);
-  }
 
   // The pointer may be the end of a range in the variable before.
-  const by_address::value_type* const before = holder(*all_, address - 1);
+  const by_address::value_type* const before = holder(all(), address - 1);
   if (before != nullptr && is_reachable(*before)) return;
-  if (const by_address::value_type* const found = holder(*all_, address)) passed_.insert(*found);
+  if (const by_address::value_type* const found = holder(all(), address)) passed_.insert(*found);
 }
 
 void host_variables::note_device_address(std::uintptr_t address) {
@@ -52,13 +46,29 @@ void host_variables::note_addresses_in(std::uintptr_t first, std::size_t bytes) 
   }
 }
 
-std::optional<std::string> host_variables::describe_unreachable(std::uintptr_t address) {
-  if (!is_in_executable(address)) return std::nullopt;
+bool host_variables::is_unreachable(std::uintptr_t address) {
+  if (!is_in_executable(address)) return false;
   const std::lock_guard lock(mutex_);
   const by_address::value_type* const found = holder(passed_, address);
-  if (found == nullptr || is_reachable(*found) || is_pinned(address)) return std::nullopt;
+  return found != nullptr && !is_reachable(*found) && !is_pinned(address);
+}
+
+std::string host_variables::describe(std::uintptr_t address) {
+  const std::lock_guard lock(mutex_);
+  const by_address::value_type* const found = holder(all(), address);
+  if (found == nullptr) return "in a global variable, at " + hexadecimal(address);
   return "at offset " + std::to_string(address - found->first) + " of the variable " +
          found->second.name();
+}
+
+const host_variables::by_address& host_variables::all() {
+  if (all_) return *all_;
+  all_.emplace();
+  if (const std::optional<segment> part = find_segment(address_of(__executable_start))) {
+    for (const named_variable& one : global_variables(*part))
+      all_->emplace(part->load_address + one.offset, one);
+  }
+  return *all_;
 }
 
 const host_variables::by_address::value_type* host_variables::holder(const by_address& among,

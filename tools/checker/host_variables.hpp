@@ -24,12 +24,16 @@ class host_variables {
   /// The host or a copy reads memory in which a kernel may have left such addresses.
   static void note_addresses_in(std::uintptr_t first, std::size_t bytes);
 
-  /// As in "at offset 8 of the variable table", if `address` is in one that kernels cannot reach.
-  std::optional<std::string> describe_unreachable(std::uintptr_t address);
+  /// Whether `address` is in a variable that the host has passed, and that kernels cannot reach so.
+  bool is_unreachable(std::uintptr_t address);
+  /// As in "at offset 8 of the variable table".
+  std::string describe(std::uintptr_t address);
 
  private:
   using by_address = std::map<std::uintptr_t, named_variable>;
 
+  /// It reads the symbol table on first use.
+  const by_address& all();
   /// Null if no variable of `among` holds `address`.
   static const by_address::value_type* holder(const by_address& among, std::uintptr_t address);
   [[nodiscard]] bool is_reachable(const by_address::value_type& variable) const;

@@ -1,3 +1,5 @@
+#include <checker/host_thread.hpp>
+#include <checker/host_variables.hpp>
 #include <checker/region.hpp>
 #include <checker/report.hpp>
 
@@ -53,7 +55,7 @@ bool region::looks_unwritten(std::uintptr_t from, std::uintptr_t until) const {
 }
 
 std::string region::describe(std::uintptr_t address) const {
-  if (kind == space::variables) return "in a global variable, at " + hexadecimal(address);
+  if (kind == space::variables) return the<host_variables>().describe(address);
   if (address < first) return std::to_string(first - address) + " bytes before " + name;
   if (address >= end()) return std::to_string(address - end()) + " bytes past the end of " + name;
   return "at offset " + std::to_string(address - first) + " of " + name;

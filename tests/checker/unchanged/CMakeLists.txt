@@ -10,7 +10,7 @@ planted(inline_ptx "out of bounds" "read at ${at_ptx_load} by" "launched in stre
 planted(narrow_release "race in global memory at offset 0" "block-scoped atomic write")
 planted(load_before_ptx_atomic "race in global memory at offset 0")
 planted(missing_grid_sync "race in global memory")
-planted(default_streams_of_two_threads "race between streams in a global variable")
+planted(default_streams_of_two_threads "race between streams at offset 0 of the variable counter")
 planted(variable_as_argument "host memory in a kernel: write of 4 bytes at offset 0 of the variable on_device")
 
 add_executable(header_kernel header_kernel.cu)
