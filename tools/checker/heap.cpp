@@ -90,10 +90,10 @@ std::shared_ptr<region> find_heap_overrun(std::uintptr_t address) {
   const auto next = blocks.upper_bound(address);
   std::size_t nearest = SIZE_MAX;
   std::shared_ptr<region> found;
-  if (next != blocks.begin()) {
+  if (next != blocks.begin() && std::prev(next)->second.is_hosts) {
     const auto& [first, block] = *std::prev(next);
     const std::size_t room = malloc_usable_size(reinterpret_cast<void*>(first)) + heap_header_bytes;
-    if (block.is_hosts && address - first >= block.bytes && address - first < room) {
+    if (address - first >= block.bytes && address - first < room) {
       nearest = address - first - block.bytes;
       found = region_of(first, block);
     }
