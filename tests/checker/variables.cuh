@@ -43,7 +43,9 @@ inline void address_without_a_copy(bool bug) {
   const ints told(2);
   int* address = device_array;
   launch(tell_address, {}, told.data());
-  if (!bug) succeeds(cudaMemcpy(&address, told.data(), sizeof address, cudaMemcpyDefault));
+  if (!bug)
+    succeeds(
+        cudaMemcpy(static_cast<void*>(&address), told.data(), sizeof address, cudaMemcpyDefault));
   launch(fill, {.block = 4}, address, 7);
 }
 

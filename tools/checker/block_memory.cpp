@@ -55,7 +55,7 @@ void block_memory::end_block() {
 }
 
 block_memory::answer block_memory::find(const access& one) {
-  if (host_variables& variables = the<host_variables>(); variables.is_unreachable(one.address)) {
+  if (auto& variables = the<host_variables>(); variables.is_unreachable(one.address)) {
     return {nullptr, "host memory in a kernel: " + describe(one) + " " +
                          variables.describe(one.address) +
                          ", whose address on the host was passed to a kernel"};
