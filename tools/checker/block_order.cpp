@@ -91,9 +91,8 @@ void block_order::hand_over(unsigned rank, std::uintptr_t point) {
                           graph_.join(common_.acquired, own_[rank].acquired)));
 }
 
-fact block_order::own_past(unsigned rank) const {
-  const unsigned warp = rank / warp_size;
-  return {block_, epoch_, warp, warp_epochs_[warp], 1U << rank % warp_size, now};
+fact block_order::past_of(unsigned warp, std::uint32_t lanes) const {
+  return {block_, epoch_, warp, warp_epochs_[warp], lanes, now};
 }
 
 bool block_order::precedes(std::uint32_t block, stamp made, unsigned rank) {
@@ -122,7 +121,7 @@ void block_order::share(unsigned warp, std::uint32_t lanes, const view& pooled) 
 }
 
 knowledge block_order::snapshot(unsigned warp, std::uint32_t lanes, knowledge acquired) {
-  return graph_.add({block_, epoch_, warp, warp_epochs_[warp], lanes, now}, acquired);
+  return graph_.add(past_of(warp, lanes), acquired);
 }
 
 block_order::view& block_order::own_view(unsigned rank) {

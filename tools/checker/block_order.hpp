@@ -34,9 +34,9 @@ class block_order {
   /// When all the lanes of a warp last passed `__syncwarp`, in this block or an earlier one.
   [[nodiscard]] instant warp_epoch(unsigned warp) const { return warp_epochs_[warp]; }
 
-  /// What barriers and its own program order put before all that a thread does from now on.
-  [[nodiscard]] fact own_past(unsigned rank) const;
-  /// Unless it has, a thread knows nothing of any other block.
+  /// The accesses that barriers and program order put before what these lanes do next.
+  [[nodiscard]] fact past_of(unsigned warp, std::uint32_t lanes) const;
+  /// Whether a thread knows of more than that. If not, it knows nothing of any other block.
   [[nodiscard]] bool has_acquired(unsigned rank) const {
     return common_.acquired != 0 || own_[rank].acquired != 0;
   }

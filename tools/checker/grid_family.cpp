@@ -5,10 +5,8 @@
 namespace gridstride::detail::checker {
 namespace {
 
-// The handles of device code's own streams. Any other is one that the parent has created.
-constexpr std::uintptr_t per_thread_stream = 2;
-constexpr std::uintptr_t tail_launch_stream = 3;
-constexpr std::uintptr_t fire_and_forget_stream = 4;
+using observer::fire_and_forget_stream;
+using observer::tail_launch_stream;
 
 bool includes(const fact& known, std::uint32_t block, stamp made) {
   if (block != known.block) return false;
@@ -20,8 +18,8 @@ bool includes(const fact& known, std::uint32_t block, stamp made) {
 }  // namespace
 
 std::size_t grid_family::add_launch(std::uintptr_t stream, const fact& known, bool has_acquired) {
-  // Whether the null stream is the block's or the thread's depends on a flag of the compiler.
-  if (stream <= per_thread_stream) stream = 0;
+  // The lower handles are the null, legacy and per-thread streams. All count as the block's.
+  if (stream < tail_launch_stream) stream = 0;
   launches_.push_back({grids_.size() - 1, stream, known, has_acquired});
   return launches_.size() - 1;
 }

@@ -79,7 +79,8 @@ std::shared_ptr<region> claim_heap_block(std::uintptr_t address, int device) {
   if (address - first >= block.bytes) return nullptr;
   std::shared_ptr<region> claimed = region_of(first, block);
   if (!block.is_hosts) return claimed;
-  if (!the<memory_map>().add_if_vacant(claimed)) return nullptr;  // Thrust pins none of its own
+  // A block that overlaps pinned memory is not one of Thrust's.
+  if (!the<memory_map>().add_if_vacant(claimed)) return nullptr;
   block.device = device;
   return claimed;
 }

@@ -24,7 +24,8 @@ class host_variables {
   /// The host or a copy reads memory in which a kernel may have left such addresses.
   static void note_addresses_in(std::uintptr_t first, std::size_t bytes);
 
-  /// Whether `address` is in a variable that the host has passed, and that kernels cannot reach so.
+  /// Whether `address` is in a variable that the host has passed by an address that a GPU cannot
+  /// use.
   bool is_unreachable(std::uintptr_t address);
   /// As in "at offset 8 of the variable table".
   std::string describe(std::uintptr_t address);

@@ -94,7 +94,7 @@ class region {
   std::uintptr_t first;
   std::size_t bytes;
   unsigned char filler = poison;  // what it holds where nothing has written
-  instant allocated = 0;          // by an operation in a stream, if it was
+  instant allocated = 0;          // when its `cudaMallocAsync` ran, or zero
   history writes;
   history reads;
   copy_log copies;

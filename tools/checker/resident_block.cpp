@@ -111,7 +111,8 @@ void resident_block::fence(scope reach) {
 std::size_t resident_block::launch_child(std::uintptr_t stream) {
   tick();
   update_running();
-  return grid_.work->grids.add_launch(stream, order_.own_past(rank_), order_.has_acquired(rank_));
+  const fact known = order_.past_of(rank_ / warp_size, 1U << rank_ % warp_size);
+  return grid_.work->grids.add_launch(stream, known, order_.has_acquired(rank_));
 }
 
 void resident_block::release(std::uintptr_t point) {

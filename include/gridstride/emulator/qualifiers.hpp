@@ -52,7 +52,8 @@
 // What belongs to a host thread is spaced like shared memory, so that it fills none of the gaps.
 #define GRIDSTRIDE_DETAIL_PER_THREAD inline __shared__
 
-// The checker lets the host pass the address of no other variable to a kernel.
+// The host may pass the address of a managed variable to a kernel, so the checker must recognize
+// one.
 #ifdef GRIDSTRIDE_DETAIL_CHECKED
 #undef __managed__
 #define __managed__ \

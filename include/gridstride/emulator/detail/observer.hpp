@@ -36,6 +36,10 @@ struct queue {
   bool is_captured;  // it stands for a branch of the graph that is running
 };
 
+// The handles that `cudaStreamTailLaunch` and `cudaStreamFireAndForget` stand for in device code.
+inline constexpr std::uintptr_t tail_launch_stream = 3;
+inline constexpr std::uintptr_t fire_and_forget_stream = 4;
+
 struct extent {
   unsigned x, y, z;
 };
@@ -43,7 +47,8 @@ struct extent {
 /// The unused bytes after each allocation, and after dynamic shared memory.
 inline constexpr std::size_t red_zone_bytes = 1024;
 
-/// A checked program aligns its `__managed__` variables so, which tells them from most others.
+/// A checked program gives its `__managed__` variables this alignment. The checker recognizes them
+/// by it, since few other variables start on a page.
 inline constexpr std::size_t managed_alignment = 4096;
 
 /// Returns the actor before. `call` names the runtime call that is starting, if one is.
@@ -51,7 +56,7 @@ inline constexpr std::size_t managed_alignment = 4096;
 
 /// The memory is new, or is new again because its graph is running.
 [[gnu::weak]] void allocated(const void* first, std::size_t bytes, memory kind, const char* origin);
-/// The allocation is the work that is running, and other work must come after it.
+/// The running work is this stream-ordered allocation. Any use of the memory must come after it.
 [[gnu::weak]] void allocated_in_order(const void* first);
 /// Goes before `freed`, for a free that is ordered in a stream.
 [[gnu::weak]] void freeing(const void* first, const queue& in);

@@ -217,7 +217,8 @@ inline std::function<void()> checked_child(cudaStream_t stream, std::function<vo
 inline void submit(cudaStream_t stream, std::function<void()> work) {
   if (running_block != nullptr) {
     if (is_checked()) work = checked_child(stream, std::move(work));
-    const bool is_tail_launch = reinterpret_cast<std::uintptr_t>(stream) == 3;
+    const bool is_tail_launch =
+        reinterpret_cast<std::uintptr_t>(stream) == observer::tail_launch_stream;
     return (is_tail_launch ? the<child_work>().tail : the<child_work>().steps)
         .push_back(std::move(work));
   }
