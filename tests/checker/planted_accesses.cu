@@ -15,6 +15,7 @@ int main(int count, char** arguments) {
               PLANTED(null_in_kernel),
               PLANTED(global_in_kernel),
               PLANTED(table_in_kernel),
+              PLANTED(write_to_a_constant),
               PLANTED(unpinned_global),
               PLANTED(symbol_by_host_address),
               PLANTED(address_without_a_copy),

@@ -21,6 +21,18 @@ inline void table_in_kernel(bool bug) {
   launch(copy, {.block = 4}, bug ? host_table : in.data(), out.data());
 }
 
+// The kernel finds the constant itself, so the host never passes its address.
+__global__ inline void overwrite(int* out, bool bug) {
+  static constexpr int table[4] = {1, 2, 3, 4};
+  int* volatile const target = bug ? const_cast<int*>(table) : out;
+  target[1] = table[threadIdx.x];
+}
+
+inline void write_to_a_constant(bool bug) {
+  const ints out(4);
+  launch(overwrite, {}, out.data(), bug);
+}
+
 inline void unpinned_global(bool bug) {
   succeeds(cudaHostRegister(host_array, sizeof host_array, 0));
   if (bug) succeeds(cudaHostUnregister(host_array));

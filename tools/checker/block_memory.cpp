@@ -63,6 +63,8 @@ block_memory::answer block_memory::find(const access& one) {
   answer start = find_start(one);
   const region* const found = start.found;
   if (found == nullptr || found->kind == space::unchecked) return start;
+  if (found->kind == space::read_only)
+    return one.writes ? refuse("read-only memory", one, *found) : start;
   if (!found->has_shadow()) return refuse("use of freed memory", one, *found);
   if (!found->holds(one.address, one.bytes) && found->kind != space::variables)
     return refuse("out of bounds", one, *found);
@@ -114,7 +116,8 @@ block_memory::answer block_memory::find_in_loaded_files(const access& one) {
   if (part->type == segment::kind::writable)
     return keep(the<memory_map>().add_variables(one.address, one.bytes));
   if (part->type == segment::kind::per_thread) return find_in_thread_storage(*part, one);
-  return keep(std::make_shared<region>(space::unchecked, part->first, part->bytes));
+  return keep(std::make_shared<region>(space::read_only, part->first, part->bytes,
+                                       "the constants or code of a loaded file"));
 }
 
 block_memory::answer block_memory::find_in_thread_storage(const segment& storage,

@@ -27,7 +27,7 @@ void* zeroed_memory(std::size_t bytes) {
 
 region::region(space type, std::uintptr_t start, std::size_t size, std::string description)
     : kind(type), first(start), bytes(size), name(std::move(description)) {
-  if (kind == space::unchecked) return;
+  if (kind == space::read_only || kind == space::unchecked) return;
   auto* const stamps = static_cast<stamp*>(zeroed_memory(shadow_bytes()));
   if (stamps == nullptr) fail("the host has no memory for the shadow of " + name);
   writes = {{stamps}, {stamps + plane_size()}};

@@ -17,7 +17,8 @@ enum class space {
   variables,  // a page of the program's own
   static_shared,
   dynamic_shared,
-  unchecked  // constants, the device's heap, and the emulator's state
+  read_only,  // constants and code
+  unchecked   // the device's heap, and the emulator's state
 };
 
 /// The reads of a region, or its writes. Each word has the stamp of the last, and of an earlier one
@@ -55,7 +56,7 @@ class region {
   [[nodiscard]] bool is_shared() const {
     return kind == space::static_shared || kind == space::dynamic_shared;
   }
-  /// Freed and unchecked memory have none.
+  /// Freed, read-only and unchecked memory have none.
   [[nodiscard]] bool has_shadow() const { return writes.last.stamps != nullptr; }
   void drop_shadow();
 
