@@ -41,6 +41,16 @@ TEST_CASE("Hopper's gemm is right with no beta, whose epilogue is unrolled") {
   test::check_mentions(kernels, {"_swapped", "wgmma_176x"});
 }
 
+TEST_CASE("Hopper's gemm stores 16-bit rows that start anywhere in a word") {
+  using bf16 = __nv_bfloat16;
+  std::string kernels;
+  for (const index_t n : {65, 98}) {
+    kernels += check_hopper<bf16, bf16, test::by_rows, test::by_rows>(
+        {.m = 70, .n = n, .k = 9, .offset = 1, .configs = 2});
+  }
+  test::check_mentions(kernels, {"_swapped"});
+}
+
 TEST_CASE("Hopper's gemm takes each type and layout") {
   using test::by_cols;
   using test::by_rows;

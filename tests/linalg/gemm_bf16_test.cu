@@ -34,6 +34,7 @@ TEST_CASE("Each schedule of Hopper's kernels is right on ragged tiles", "[many]"
   std::string kernels;
   for (const index_t m : {9, 200, 1000}) {
     kernels += check_rows({.m = m, .n = 2999, .k = 200, .beta = 1, .unit = 8, .configs = 40});
+    kernels += check_rows({.m = m, .n = 1001, .k = 23, .offset = 1, .configs = 10});
     kernels += check_rows({.m = m, .n = 392, .k = 1400, .count = 2, .unit = 8, .configs = 40});
   }
   test::check_mentions(kernels, {"_swapped", "_pingpong", "_multicast", "_split", "_cluster"});

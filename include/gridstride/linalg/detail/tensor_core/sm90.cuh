@@ -232,7 +232,8 @@ class sm90_block {
                       folds(p_.epilogue, job.tile, nullptr));
       } else if (Problem::splits_k && split.is_split()) {
         const partial_tile<Acc, int> partials(split, job, reinterpret_cast<Acc*>(stages()));
-        write_partials<swapped>(partials, acc, job.tile, mine, lane);
+        write_partials<swapped, policy::restarted_sets == policy::sets>(partials, acc, job.tile,
+                                                                        mine, lane);
         return partials.finish(p_.epilogue, thread_x(), consumers() * arch::warpgroup_size);
       } else {
         if constexpr (Problem::epilogue_type::may_be_plain) {
@@ -241,7 +242,8 @@ class sm90_block {
             continue;
           }
         }
-        run_epilogue<swapped, Shape::epilogue_cols>(p_.epilogue, acc, mine, lane, sink);
+        run_epilogue<swapped, Shape::epilogue_cols>(p_.epilogue, acc, mine, lane, sink,
+                                                    static_cast<unsigned>(warp));
       }
     }
     if constexpr (Shape::stores_by_tma) arch::tma_store_wait<0>();

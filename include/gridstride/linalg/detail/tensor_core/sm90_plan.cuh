@@ -49,7 +49,8 @@ inline void list_multicasts(const gemm_request& r, const tiled_kernel& kernel, g
                         lesser(r.a.alignment, r.b.alignment) == cache_line_bytes;
 
   // Larger clusters than these are seldom faster, and their times are hard to predict.
-  const int most = is_short ? 1 : is_long ? 2 : max_sharers;
+  const bool loads_little = r.k <= 2 * config.tile_k;
+  const int most = is_short ? 1 : is_long || loads_little ? 2 : max_sharers;
   const int most_down = r.is_grouped ? 1 : most;  // the tile below may have another B
   for (config.multicast_m = 1; config.multicast_m <= most_down; ++config.multicast_m) {
     for (config.multicast_n = 1; config.multicast() <= most; ++config.multicast_n) {

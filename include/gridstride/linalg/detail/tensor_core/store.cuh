@@ -12,6 +12,7 @@
 #include <gridstride/linalg/detail/split_k.cuh>
 
 #include <cstddef>
+#include <cstdint>
 
 namespace gridstride::detail {
 
@@ -55,10 +56,8 @@ struct direct_sink {
     constexpr int widest = lesser(per_vector<T>, Tile::rows * Tile::cols / warp_size);
     if (InVectors || allows(widest)) return copy<Tile, widest>(first, out.ld(), at, lane);
 
-    if constexpr (!InVectors && sizeof(T) == 2) {
-      if (allows(2)) return copy<Tile, 2>(first, out.ld(), at, lane);
-    }
-    if constexpr (!InVectors) copy<Tile, 1>(first, out.ld(), at, lane);
+    if constexpr (!InVectors && sizeof(T) == 2) copy_pairs<Tile>(first, out.ld(), at, lane);
+    else if constexpr (!InVectors) copy<Tile, 1>(first, out.ld(), at, lane);
   }
 
   /// Loads go in batches, since the compiler cannot move one ahead of a store.
@@ -90,6 +89,58 @@ struct direct_sink {
           arch::store<arch::space::global, bytes>(to + c, &words[i]);
         if (i % across == across - 1) to += step * ld;
       }
+    }
+  }
+
+  /// Stores 16-bit elements in aligned words, wherever their rows start. A lane has every second
+  /// row or fewer, so its rows all start at the same place in a word.
+  template <class Tile, class T>
+  __device__ __forceinline__ void copy_pairs(T* first, index_t ld, const output_window<int>& at,
+                                             int lane) const {
+    constexpr int lanes = lesser(Tile::cols / 2, warp_size / 2);  // in a row
+    constexpr int across = Tile::cols / 2 / lanes;
+    constexpr int step = warp_size / lanes;
+    constexpr int passes = lesser(Tile::rows / step, 8 / across);
+    const int cols = lesser(at.cols, Tile::cols);
+    const auto element = [&](int offset) {
+      return *reinterpret_cast<const std::uint16_t*>(buffer + offset);
+    };
+    const auto skew = [](const T* row) { return arch::is_aligned(row, 4) ? 0 : 1; };
+
+    const int my_row = lane / lanes;
+    const int my_col = lane % lanes * 2 + skew(first + my_row * ld);
+    const int low = arch::computed_once(Tile::offset(my_row, my_col));
+    const int high = arch::computed_once(Tile::offset(my_row, (my_col + 1) % Tile::cols));
+    T* to = first + my_row * ld + my_col;
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int top = 0; top < Tile::rows; top += passes * step) {
+      std::uint32_t words[static_cast<std::size_t>(passes * across)];
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < passes * across; ++i) {
+        // The swizzle is an XOR within a swizzle row.
+        const int ahead = Tile::offset(i / across * step, i % across * lanes * 2);
+        const int within = ahead % swizzle_row_bytes;
+        const int whole = Tile::offset(top, 0) + (ahead - within);
+        words[i] = element((low ^ within) + whole) | std::uint32_t{element((high ^ within) + whole)}
+                                                         << 16;
+      }
+      const int rows_left = at.rows - top - my_row;
+      GRIDSTRIDE_UNROLL
+      for (int i = 0; i < passes * across; ++i) {
+        const int c = i % across * lanes * 2;
+        if (i / across * step < rows_left && my_col + c + 1 < cols)
+          arch::store<arch::space::global, 4>(to + c, &words[i]);
+        if (i % across == across - 1) to = arch::computed_once(to + step * ld);
+      }
+    }
+
+    // Each end of a row may have an element that is in no pair.
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int row = lane / 2; row < lesser(at.rows, Tile::rows); row += warp_size / 2) {
+      T* const start = first + row * ld;
+      const int col = lane % 2 == 0 ? 0 : cols - 1;
+      const std::uint16_t bits = element(Tile::offset(row, col));
+      if (skew(start + col) != lane % 2) arch::store<arch::space::global, 2>(start + col, &bits);
     }
   }
 
@@ -225,13 +276,18 @@ __device__ __forceinline__ void run_plain_epilogue(const Epilogue& epilogue, con
 
 /// The loop stays rolled, so that a long epilogue is compiled once and stays in the cache.
 /// A kernel with few registers takes fewer columns at a time.
+///
+/// It starts at epilogue tile `first`, modulo their number. If a block's warps differ in that, a
+/// vector that the user's function reads misses L1 once, and not once for each epilogue tile.
 template <bool Swapped, int MostCols = widest_epilogue_tile, class Set, class Epilogue, class Sink>
 __device__ __forceinline__ void run_epilogue(const Epilogue& epilogue, const Set& set,
-                                             const output_window<int>& warp, int lane, Sink& sink) {
+                                             const output_window<int>& warp, int lane, Sink& sink,
+                                             unsigned first = 0) {
   using fragment_type =
       mma_fragment<Set, typename Epilogue::staged_output, Swapped, Sink, MostCols>;
   GRIDSTRIDE_UNROLL_BY(1)
-  for (int i = 0; i < fragment_type::count; ++i) {
+  for (unsigned turn = 0; turn < fragment_type::count; ++turn) {
+    const auto i = static_cast<int>((first + turn) % fragment_type::count);
     const output_window<int> at = fragment_type::window(warp, i);
     if (at.rows <= 0 || at.cols <= 0) continue;
     if constexpr (MostCols < widest_epilogue_tile) lane = lane_afresh(lane);
@@ -241,7 +297,10 @@ __device__ __forceinline__ void run_epilogue(const Epilogue& epilogue, const Set
 }
 
 /// Writes the accumulators of a warp whose window is `warp`, in the block's `tile`.
-template <bool Swapped, class Set>
+///
+/// A pair needs an even and an odd register. If the accumulators are `Promoted` totals, that would
+/// put each in the same bank as the sum that is added to it, and slow the main loop.
+template <bool Swapped, bool Promoted = false, class Set>
 __device__ __forceinline__ void write_partials(
     const partial_tile<typename Set::value_type, int>& out, const Set& set,
     const output_window<int>& tile, const output_window<int>& warp, int lane) {
@@ -276,7 +335,7 @@ __device__ __forceinline__ void write_partials(
       GRIDSTRIDE_UNROLL
       for (int col = 0; col < Set::cols; col += 8) {
         const int i = first + col / 2;
-        if constexpr (partials_width<Acc> > 1) {
+        if constexpr (partials_width<Acc> > 1 && !Promoted) {
           if (col < mine.cols) *reinterpret_cast<pair*>(to + col) = {set[i], set[i + 1]};
         } else {
           if (col < mine.cols) to[col] = set[i];
