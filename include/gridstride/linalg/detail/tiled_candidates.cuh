@@ -120,8 +120,9 @@ inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_
   count_memory(r, terms);
   terms[waves] = as_real(ceil_div(jobs, config.resident_blocks));
   terms[busiest_outputs] = busiest * rows * cols * r.output_bytes;
-  terms[busiest_unaligned_outputs] =
-      c_alignment < 16 ? busiest * rows * cols * (r.output_bytes == 2 ? 0.5 : 1) : 0;
+  // 16-bit outputs are stored in pairs, which take more work if their rows start between words.
+  const double stores = r.output_bytes != 2 ? 1 : c_alignment >= 4 ? 0.5 : 0.7;
+  terms[busiest_unaligned_outputs] = c_alignment < 16 ? busiest * rows * cols * stores : 0;
   terms[partial_lines] = r.outputs() / cols * (1 - 1.0 * c_alignment / cache_line_bytes);
   terms[late_start] = 2 * jobs > config.resident_blocks ? 1 : 0;
   terms[last_outputs] = rows * cols * r.output_bytes;

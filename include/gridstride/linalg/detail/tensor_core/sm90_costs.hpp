@@ -16,14 +16,17 @@ inline double sustained_share(const gemm_request& r) {
 
 /// The weights are fitted to short bursts. Long products in a row are bound by their energy, which
 /// grows with what each output takes from L2, and with how often a wgmma of `width` reads its A.
-/// Ping-pong and a third consumer then lose about 4% more.
+/// Ping-pong and a third consumer then lose about 4% more. Neighbouring blocks already share their
+/// requests for B, so 8-bit tiles that are not wide lose 5% or more if a cluster shares only that.
 inline double power_handicap(const gemm_request& r, const gemm_config& config, int width) {
   const double from_l2 =
       1.0 / (config.tile_m * config.multicast_m) + 1.0 / (config.tile_n * config.multicast_n);
+  const bool shares_only_b = r.input_bytes == 1 && config.tile_n <= config.tile_m &&
+                             config.multicast_m > 1 && config.multicast_n == 1;
+  const double schedule =
+      (config.ping_pong || config.consumers > 2 ? 0.04 : 0) + (shares_only_b ? 0.25 : 0);
   const double share = sustained_share(r);
-  return 1 +
-         share * share *
-             (4 * from_l2 + 8.0 / width + (config.ping_pong || config.consumers > 2 ? 0.04 : 0));
+  return 1 + share * share * (4 * from_l2 + 8.0 / width + schedule);
 }
 
 /// Adds to `terms`, which has the counts of any tiled kernel. The busiest SM has `busiest` jobs,

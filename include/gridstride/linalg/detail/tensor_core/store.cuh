@@ -56,8 +56,12 @@ struct direct_sink {
     constexpr int widest = lesser(per_vector<T>, Tile::rows * Tile::cols / warp_size);
     if (InVectors || allows(widest)) return copy<Tile, widest>(first, out.ld(), at, lane);
 
-    if constexpr (!InVectors && sizeof(T) == 2) copy_pairs<Tile>(first, out.ld(), at, lane);
-    else if constexpr (!InVectors) copy<Tile, 1>(first, out.ld(), at, lane);
+    if constexpr (!InVectors && sizeof(T) == 2) {
+      if (allows(2)) copy<Tile, 2>(first, out.ld(), at, lane);
+      else copy_pairs<Tile>(first, out.ld(), at, lane);
+    } else if constexpr (!InVectors) {
+      copy<Tile, 1>(first, out.ld(), at, lane);
+    }
   }
 
   /// Loads go in batches, since the compiler cannot move one ahead of a store.

@@ -50,15 +50,13 @@ class deep_outputs {
         compute_patch<patch.planes, rows, cols>(first, 0, row, col);
     }
 
-    if constexpr (cols > 1) {
-      for_each_spare(first, tile_.cols % cols * done / rows, [&](int plane, int i) {
-        compute_patch<spare_planes, rows, 1>(first, plane, i * rows, tile_.cols - 1);
-      });
-    }
-    for_each_spare(first, (tile_.rows - done) * how_.cols, [&](int plane, int i) {
+    if constexpr (cols > 1) compute_last_column(first, tile_.cols % cols * done / rows);
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int i = how_.threads - 1 - thread_x_afresh(); i < (tile_.rows - done) * how_.cols;
+         i += how_.threads) {
       if (i % how_.width < tile_.cols)
-        compute_patch<spare_planes, 1, 1>(first, plane, done + i / how_.width, i % how_.width);
-    });
+        compute_patch<patch.planes, 1, 1>(first, 0, done + i / how_.width, i % how_.width);
+    }
   }
 
   /// L2 is slow over a store to a part of a sector, unless it has that sector or soon gets the
@@ -107,9 +105,9 @@ class deep_outputs {
     return congruent(dynamic_shared<std::byte>() + how_.results_at, corner(first));
   }
 
-  /// Calls `visit(plane, i)` for each `i` below `count`, and each few of a step's planes.
-  template <class Visit>
-  __device__ __forceinline__ void for_each_spare(int first, int count, Visit visit) const {
+  /// A column that is left over has only `count` patches, so each few planes have their own thread.
+  __device__ __forceinline__ void compute_last_column(int first, int count) const {
+    constexpr int rows = tuning::patch.rows;
     if (count == 0) return;
     int plane = 0;
     GRIDSTRIDE_UNROLL_BY(1)
@@ -117,7 +115,7 @@ class deep_outputs {
       GRIDSTRIDE_UNROLL_BY(1)
       for (; i >= count && plane < planes_from(first); i -= count) plane += spare_planes;
       if (plane >= planes_from(first)) break;
-      visit(plane, i);
+      compute_patch<spare_planes, rows, 1>(first, plane, i * rows, tile_.cols - 1);
     }
   }
 

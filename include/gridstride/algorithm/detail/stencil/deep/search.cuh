@@ -79,9 +79,10 @@ class deep_search {
   template <class Visit>
   void for_width(int cols, Visit visit) const {
     const int across = greater(cols / patch.cols, 1);
-    for (const int warps : {2, 3, 4, 5, 6, tuning::most_warps}) {
+    const int spare = cols % patch.cols == 0 ? 0 : 1;
+    for (int warps = 2; warps <= tuning::most_warps; ++warps) {
       int fewer = 0;
-      for (const int busy_warps : {cols % patch.cols == 0 ? warps : warps - 1, warps, 2 * warps}) {
+      for (const int busy_warps : {warps - spare, warps, 2 * warps - spare, 2 * warps}) {
         const int down = busy_warps * warp_size / across;
         if (down == 0) continue;
         const auto rows = static_cast<int>(

@@ -31,13 +31,14 @@ double deep_time(const Problem& p, const deep_tiling<Problem>& how, const tile_c
   const int warps = how.threads / warp_size;
   const int down = how.rows / patch.rows;
   const int busy_warps = ceil_div(down * how.patches_across.value(), warp_size);
+  const int rounds = ceil_div(busy_warps, warps);
   const double filled = n.rows / (n.down * how.rows);
 
   const int last_rows = static_cast<int>(p.outputs()[1] % patch.rows);
   const double spare = how.cols % patch.cols * ceil_div(down * spare_steps, warp_size) *
                            star_accesses({tuning::spare_planes, patch.rows, 1}, radius) +
-                       ceil_div(last_rows * how.cols * spare_steps, warp_size) *
-                           star_accesses({tuning::spare_planes, 1, 1}, radius) / n.down;
+                       ceil_div(last_rows * how.cols, warp_size) *
+                           star_accesses({patch.planes, 1, 1}, radius) / n.down;
   const int fetches = p.edges.rule == boundary::rule::wrap && n.across > 1 ? 2 : 1;
   const double outside = skips ? 0
                          : how.is_flat
@@ -46,12 +47,12 @@ double deep_time(const Problem& p, const deep_tiling<Problem>& how, const tile_c
   const double issued =
       busy_warps * accesses *
           ((how.is_flat ? cost.flat : filled) + cost.conflict * how.conflicting_warps) +
-      cost.spare * spare + 2 * radius * outside * per_warp + cost.warp * warps;
+      cost.spare * spare + 2 * radius * outside * per_warp + cost.warp * warps +
+      cost.idle * (rounds * warps - busy_warps) * accesses;
 
   const double gaps = how.is_flat && skips ? how.rows * how.cols * per_warp / warps : 0;
-  const double latency =
-      ceil_div(busy_warps, warps) * accesses * (warps % 4 == 0 ? cost.round : cost.uneven_round) +
-      cost.step + cost.gap * gaps;
+  const double latency = rounds * accesses * (warps % 4 == 0 ? cost.round : cost.uneven_round) +
+                         cost.step + cost.gap * gaps;
 
   const double sectors =
       1.0 * how.cols * sizeof(typename Problem::output) / sector_bytes;  // in a row

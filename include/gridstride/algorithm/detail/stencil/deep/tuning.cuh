@@ -22,6 +22,7 @@ struct deep_costs {
   double column_cell;  // a warp's cells in a column past an edge
   double row_cell;     // or in a row
   double warp;         // for each in the block
+  double idle;         // an access that a warp waits through, since it has no patch in a round
 
   // To a block's latency.
   double round;         // an access, in each round of patches
@@ -59,8 +60,8 @@ struct deep_tuning {
   static constexpr int bound_blocks = arch::resident_blocks(
       most_warps * warp_size, sm_warps / most_warps - (arch::is_past_hopper ? 1 : 0));
 
-  // The patches of what is left over are this shallow, or the march would outgrow the instruction
-  // cache.
+  // The patches of a column that is left over are this shallow, or the march would outgrow the
+  // instruction cache.
   static constexpr int spare_planes = 2;
 
   static constexpr int most_flat_rows = 256;
@@ -73,8 +74,9 @@ struct deep_tuning {
   static constexpr int short_marches = 4;  // in the time of a long one
 
   static constexpr deep_costs costs =
-      radius <= 2 ? deep_costs{1.6, 1.8, 6.6, 62, 13, 140, 12, 20, 490, 270, 17, 2.2, 1.85}
-                  : deep_costs{1.2, 1.5, 2.3, 11, 19, 270, 9.9, 13.8, 2800, 36, 17, 1, 0.6};
+      radius <= 2
+          ? deep_costs{1.6, 1.8, 6.6, 62, 13, 140, 0, 12, 20, 490, 270, 17, 2.2, 1.85}
+          : deep_costs{1.05, 0.95, 1.8, 8.4, 16, 114, 0.16, 6.5, 9.8, 1970, 49, 10.2, 0.5, 0.3};
 };
 
 }  // namespace gridstride::detail
