@@ -41,12 +41,7 @@ class row_ring {
   /// Starts copying over the oldest planes. The caller commits the copies and waits.
   __device__ __forceinline__ void load(int first) const {
     const step_planes planes(planes_, first);
-
-    // A row needs care if it holds the boundary's constant, or may reach the end of the input.
-    const index_t safe_end =
-        first < tiling::padding_planes || (planes.sources[0] | planes.sources[depth - 1]) < 0
-            ? 0
-            : how_.safe_bytes - (x_ + last_col_) * size + 1;
+    const index_t safe_end = safe_rows_end(planes, first);
     GRIDSTRIDE_UNROLL_BY(1)
     for (int i = thread_x_afresh(); i < rows_ * how_.vectors.value(); i += how_.threads) {
       const int row = i / how_.vectors;
@@ -55,14 +50,20 @@ class row_ring {
       const index_t source = row_sources()[row];
       const piece mine{arch::computed_once(first_column() + (source + at)),
                        arch::computed_once(row_places()[row] + at), done, last_col_ * size - at};
-      if (source >= 0 && source < safe_end) {
+      if (source < 0) {
+        GRIDSTRIDE_UNROLL
+        for (int d = 0; d < depth; ++d) {
+          const covering_vector v = mine.in_plane(0, planes.places[d]);
+          if (v.last > 0) fill_vector(v.to, p_.edges.fill);
+        }
+      } else if (source < safe_end) {
         GRIDSTRIDE_UNROLL
         for (int d = 0; d < depth; ++d) {
           const covering_vector v = mine.in_plane(planes.sources[d], planes.places[d]);
           arch::copy_async_covering(v.to, v.from, v.first, v.last);
         }
       } else {
-        load_carefully(mine, first, source >= 0);
+        load_carefully(mine, first);
       }
     }
   }
@@ -171,14 +172,27 @@ class row_ring {
     if (x >= x_ + first_col_ && x < x_ + last_col_) copied_col_ = static_cast<int>(x - x_);
   }
 
-  __device__ __forceinline__ void load_carefully(const piece& mine, int first,
-                                                 bool has_source) const {
+  /// The rows whose sources are from this on need care, since one of `planes` is padding or holds
+  /// the boundary's constant, or since they may reach the end of the input. Planes that are
+  /// consecutive end with their highest, and any others may include the input's last.
+  [[nodiscard]] __device__ __forceinline__ index_t safe_rows_end(const step_planes& planes,
+                                                                 int first) const {
+    const index_t front = planes.sources[0];
+    const index_t back = planes.sources[depth - 1];
+    if (first < tiling::padding_planes || (front | back) < 0) return 0;
+    const index_t plane_bytes = how_.plane_size * size;
+    const index_t after =
+        back - front == (depth - 1) * plane_bytes ? (p_.shape[0] - 1) * plane_bytes - back : 0;
+    return after + how_.safe_bytes - (x_ + last_col_) * size + 1;
+  }
+
+  __device__ __forceinline__ void load_carefully(const piece& mine, int first) const {
     GRIDSTRIDE_UNROLL_BY(1)
     for (int plane = greater(first, tiling::padding_planes); plane < first + depth; ++plane) {
       const index_t source = planes_.sources()[plane];
       const covering_vector v = mine.in_plane(source, planes_.places()[plane]);
       if (v.last <= 0) continue;
-      if (has_source && source >= 0)
+      if (source >= 0)
         arch::copy_async_part(v.to, v.from, v.first, lesser(v.last, vector),
                               v.from < rounded_down<vector>(end_of(p_.in)));
       else fill_vector(v.to, p_.edges.fill);
