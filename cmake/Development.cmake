@@ -1,5 +1,9 @@
 # How this project builds its own tests, examples and benchmark. None of it reaches a consumer.
 
+if(POLICY CMP0174) # a keyword may have an empty value
+  cmake_policy(SET CMP0174 NEW)
+endif()
+
 execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                 OUTPUT_VARIABLE capability RESULT_VARIABLE no_gpu ERROR_QUIET)
 if(no_gpu EQUAL 0 AND capability MATCHES "^([0-9]+)\\.([0-9])")

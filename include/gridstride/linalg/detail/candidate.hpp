@@ -43,6 +43,7 @@ struct gemm_request {
   bool is_complex;
   bool batch_invariant;
   bool may_split_k;
+  bool stores_c;      // or else it is folded
   bool has_function;  // of the user's, for each output
   bool is_grouped;    // whether the batches divide the `m` rows among them
   int input_bytes;
@@ -78,7 +79,7 @@ struct gemm_config {
   int splits = 1;
   bool splits_in_cluster = false;
   bool ping_pong = false;
-  bool shares_sectors = false;  // of C between tiles, in a product that is bound by its stores
+  bool is_store_bound = false;
   int stages = 2;
   int consumers = 1;         // warpgroups
   int epilogue_buffers = 1;  // of each warp

@@ -45,6 +45,7 @@ gemm_request request_for(const Problem& p, bool batch_invariant) {
           .is_complex = complex_number<typename Problem::input>,
           .batch_invariant = batch_invariant,
           .may_split_k = Problem::splits_k && !batch_invariant,
+          .stores_c = Problem::stores_c,
           .has_function = !without_function<typename Problem::epilogue_type>,
           .is_grouped = Problem::is_grouped,
           .input_bytes = sizeof(typename Problem::input),

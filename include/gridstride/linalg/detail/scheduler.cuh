@@ -17,10 +17,19 @@ struct scheduler_tuning {
   // A new round of blocks idles each SM for about 2 µs, so a round lasts 150 µs or more.
   static constexpr double nanoseconds_per_round = 150e3;
 
-  // Blocks drift apart during a round. If K is short, the half of a sector that one of them has
-  // stored may then leave L2 before its neighbour stores the other.
-  static constexpr int store_bound_k_tiles = 4;
-  static constexpr double nanoseconds_if_sharing_sectors = 35e3;
+  // Blocks drift apart during a round. If K is short, their stores then scatter over DRAM, and the
+  // half of a sector that one has stored may leave L2 before its neighbour stores the other. So a
+  // product that is bound by its stores has short rounds, unless it ends before they drift far.
+  static constexpr int store_bound_k_tiles = 2;
+  static constexpr int store_bound_k_tiles_if_sharing_sectors = 4;
+  static constexpr double nanoseconds_per_store_bound_round = 20e3;
+  static constexpr double nanoseconds_to_drift = 50e3;
+
+  static double rounds(const gemm_choice& choice) {
+    return choice.config.is_store_bound
+               ? (choice.nanoseconds - nanoseconds_to_drift) / nanoseconds_per_store_bound_round
+               : choice.nanoseconds / nanoseconds_per_round;
+  }
 };
 
 template <class Index>
@@ -131,10 +140,7 @@ class tile_scheduler {
         jobs_(static_cast<Index>(batches) * tile_rows() * tile_cols() * splits_.value()),
         workers_(static_cast<Index>(lesser<index_t>(jobs_, most_blocks / multicast()))) {
     const Index waves = ceil_div(jobs_, workers_.value());
-    const double each = choice.config.shares_sectors
-                            ? scheduler_tuning::nanoseconds_if_sharing_sectors
-                            : scheduler_tuning::nanoseconds_per_round;
-    const double rounds = lesser(choice.nanoseconds / each, as_real(most_rounds()));
+    const double rounds = lesser(scheduler_tuning::rounds(choice), as_real(most_rounds()));
     round_jobs_ = ceil_div(waves, greater(static_cast<Index>(rounds), 1)) * workers_.value();
   }
 

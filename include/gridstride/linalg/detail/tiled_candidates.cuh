@@ -90,8 +90,10 @@ inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_
   }
   const index_t jobs = count_tiles(r, config) * config.splits;
   const int c_alignment = alignment_of_pieces(r.c_alignment, config.tile_n * r.output_bytes);
-  config.shares_sectors =
-      c_alignment < sector_bytes && r.k <= scheduler_tuning::store_bound_k_tiles * config.tile_k;
+  const int store_bound_k_tiles = c_alignment < sector_bytes
+                                      ? scheduler_tuning::store_bound_k_tiles_if_sharing_sectors
+                                      : scheduler_tuning::store_bound_k_tiles;
+  config.is_store_bound = r.stores_c && r.k <= store_bound_k_tiles * config.tile_k;
 
   // A small grid starts while the previous kernel still runs. Asking for over half of an SM's
   // shared memory keeps its blocks from piling up on whichever SM first has room.
