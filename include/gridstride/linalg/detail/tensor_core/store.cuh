@@ -125,8 +125,9 @@ struct direct_sink {
         const int ahead = Tile::offset(i / across * step, i % across * lanes * 2);
         const int within = ahead % swizzle_row_bytes;
         const int whole = Tile::offset(top, 0) + (ahead - within);
-        words[i] = element((low ^ within) + whole) | std::uint32_t{element((high ^ within) + whole)}
-                                                         << 16;
+        const std::uint32_t left = element((low ^ within) + whole);
+        const std::uint32_t right = element((high ^ within) + whole);
+        words[i] = left | right << 16;
       }
       const int rows_left = at.rows - top - my_row;
       GRIDSTRIDE_UNROLL
