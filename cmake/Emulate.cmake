@@ -1,6 +1,10 @@
 include(${CMAKE_CURRENT_LIST_DIR}/Checker.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/Unchanged.cmake)
 
+if(POLICY CMP0174) # a keyword may have an empty value
+  cmake_policy(SET CMP0174 NEW)
+endif()
+
 # gridstride_emulate(<target> [UNCHANGED] [ARCHITECTURE <name>] [SANITIZERS <name>...])
 #
 # Builds the .cu files of <target> with the C++ compiler, to run on the CPU emulator. The sanitizers
