@@ -1,4 +1,4 @@
-// Global variables that the host passes to a kernel by its own address. Each corrected twin gets
+// Global variables and constants that a kernel uses by a wrong address. Each corrected twin gets
 // its pointer in a way that works on a GPU.
 #pragma once
 

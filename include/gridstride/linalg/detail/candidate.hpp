@@ -79,7 +79,7 @@ struct gemm_config {
   int splits = 1;
   bool splits_in_cluster = false;
   bool ping_pong = false;
-  bool is_store_bound = false;
+  bool is_store_bound = false;  // K is so short that writing C takes most of the time
   int stages = 2;
   int consumers = 1;         // warpgroups
   int epilogue_buffers = 1;  // of each warp

@@ -101,6 +101,7 @@ class sm90_block {
   using set_type = warp_accumulators<Acc, Shape::groups, Shape::max_n, wgmma_rows>;
   using state_type = typename policy::template state<set_type>;
   static constexpr bool swapped = Shape::swapped;
+  static constexpr bool promotes_all = policy::restarted_sets == policy::sets;  // after each K tile
   static_assert(Shape::groups == 1 || !left_operand::in_registers);
 
  public:
@@ -232,8 +233,7 @@ class sm90_block {
                       folds(p_.epilogue, job.tile, nullptr));
       } else if (Problem::splits_k && split.is_split()) {
         const partial_tile<Acc, int> partials(split, job, reinterpret_cast<Acc*>(stages()));
-        write_partials<swapped, policy::restarted_sets == policy::sets>(partials, acc, job.tile,
-                                                                        mine, lane);
+        write_partials<swapped, promotes_all>(partials, acc, job.tile, mine, lane);
         return partials.finish(p_.epilogue, thread_x(), consumers() * arch::warpgroup_size);
       } else {
         if constexpr (Problem::epilogue_type::may_be_plain) {
@@ -304,7 +304,7 @@ class sm90_block {
     if constexpr (sizeof...(Wider) > 0) {
       if (width > N) return main_loop_for(widths<Wider...>{}, width, state, args...);
     }
-    if constexpr (policy::restarted_sets < policy::sets) main_loop<N>(state, args...);
+    if constexpr (!promotes_all) main_loop<N>(state, args...);
     else if (state.is_usual()) promoting_loop<N, true>(state, args...);
     else promoting_loop<N, false>(state, args...);
   }

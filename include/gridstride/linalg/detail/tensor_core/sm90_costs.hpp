@@ -16,8 +16,8 @@ inline double sustained_share(const gemm_request& r) {
 
 /// The weights are fitted to short bursts. Long products in a row are bound by their energy, which
 /// grows with what each output takes from L2, and with how often a wgmma of `width` reads its A.
-/// Ping-pong and a third consumer then lose about 4% more. Neighbouring blocks already share their
-/// requests for B, so 8-bit tiles that are not wide lose 5% or more if a cluster shares only that.
+/// Ping-pong and a third consumer then lose about 4% more. An 8-bit tile that is no wider than it
+/// is tall loses 5% or more if its cluster multicasts B and not A.
 inline double power_handicap(const gemm_request& r, const gemm_config& config, int width) {
   const double from_l2 =
       1.0 / (config.tile_m * config.multicast_m) + 1.0 / (config.tile_n * config.multicast_n);

@@ -48,8 +48,10 @@ inline void list_multicasts(const gemm_request& r, const tiled_kernel& kernel, g
   const bool is_short = tiles <= r.sms && r.k <= short_k_tiles * config.tile_k &&
                         lesser(r.a.alignment, r.b.alignment) == cache_line_bytes;
 
+  // A product that is bound by its stores has few loads for a cluster to save.
+  const bool loads_little = r.k <= scheduler_tuning::store_bound_k_tiles * config.tile_k;
+
   // Larger clusters than these are seldom faster, and their times are hard to predict.
-  const bool loads_little = r.k <= 2 * config.tile_k;
   const int most = is_short ? 1 : is_long || loads_little ? 2 : max_sharers;
   const int most_down = r.is_grouped ? 1 : most;  // the tile below may have another B
   for (config.multicast_m = 1; config.multicast_m <= most_down; ++config.multicast_m) {

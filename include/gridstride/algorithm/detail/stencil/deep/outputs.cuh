@@ -105,7 +105,8 @@ class deep_outputs {
     return congruent(dynamic_shared<std::byte>() + how_.results_at, corner(first));
   }
 
-  /// A column that is left over has only `count` patches, so each few planes have their own thread.
+  /// An odd width leaves a column of only `count` patches. So that more threads have work, each
+  /// takes `spare_planes` of one patch's planes.
   __device__ __forceinline__ void compute_last_column(int first, int count) const {
     constexpr int rows = tuning::patch.rows;
     if (count == 0) return;

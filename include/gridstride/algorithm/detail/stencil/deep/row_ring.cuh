@@ -172,9 +172,10 @@ class row_ring {
     if (x >= x_ + first_col_ && x < x_ + last_col_) copied_col_ = static_cast<int>(x - x_);
   }
 
-  /// The rows whose sources are from this on need care, since one of `planes` is padding or holds
-  /// the boundary's constant, or since they may reach the end of the input. Planes that are
-  /// consecutive end with their highest, and any others may include the input's last.
+  /// A row whose source offset is below the result can be copied with no checks. None can if one of
+  /// `planes` is padding or holds the boundary's constant. Otherwise the limit keeps a row's
+  /// vectors from passing the end of the input. Where the boundary rule has reordered the planes,
+  /// any of them may be the input's last.
   [[nodiscard]] __device__ __forceinline__ index_t safe_rows_end(const step_planes& planes,
                                                                  int first) const {
     const index_t front = planes.sources[0];

@@ -22,7 +22,7 @@ struct deep_costs {
   double column_cell;  // a warp's cells in a column past an edge
   double row_cell;     // or in a row
   double warp;         // for each in the block
-  double idle;         // an access that a warp waits through, since it has no patch in a round
+  double idle;         // an access of a patch, for each warp that has none in a round
 
   // To a block's latency.
   double round;         // an access, in each round of patches
