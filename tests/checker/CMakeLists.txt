@@ -58,6 +58,16 @@ planted(unwritten_struct "uninitialized memory" "offset 760 of the __shared__ va
 planted(unwritten_byte "uninitialized memory: read of 1 byte at offset 0")
 planted(uncleared_counter "uninitialized memory" "the __shared__ variable count" "at ${at_count} ${block_1}")
 
+set(on_the_heap "16 bytes from malloc in a kernel")
+planted(past_the_device_heap "out of bounds: write of 4 bytes 0 bytes past the end of ${on_the_heap}"
+        "write at ${at_fill_allocated} ${block_0} .4,")
+planted(unwritten_device_heap "uninitialized memory: read of 4 bytes at offset 12 of ${on_the_heap}")
+planted(race_on_the_device_heap "race in global memory at offset 0 of ${on_the_heap}")
+planted(freed_device_heap "use of freed memory: write of 4 bytes at offset 0 of ${on_the_heap}")
+planted(device_heap_freed_twice "use of freed memory: write of 16 bytes at offset 0 of ${on_the_heap}")
+planted(device_heap_on_host "device memory on the host: read of 4 bytes at offset 0 of ${on_the_heap}")
+planted(device_heap_freed_early "(race in global|use of freed) memory.*from malloc in a kernel")
+
 set(in_shared "race in shared memory")
 set(in_global "race in global memory")
 planted(missing_barrier "${in_shared} at offset 0 of the __shared__ variable value"

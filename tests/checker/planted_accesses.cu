@@ -1,5 +1,6 @@
 // Bugs that the checker must report, each with a corrected twin. CMakeLists.txt has the messages,
 // and finds the lines that they must name by the comments that start with @.
+#include "device_heap.cuh"
 #include "kernel_races.cuh"
 #include "memory_errors.cuh"
 #include "profiles.cuh"
@@ -38,6 +39,13 @@ int main(int count, char** arguments) {
               PLANTED(unwritten_struct),
               PLANTED(unwritten_byte),
               PLANTED(uncleared_counter),
+              PLANTED(past_the_device_heap),
+              PLANTED(unwritten_device_heap),
+              PLANTED(race_on_the_device_heap),
+              PLANTED(freed_device_heap),
+              PLANTED(device_heap_freed_twice),
+              PLANTED(device_heap_on_host),
+              PLANTED(device_heap_freed_early),
               PLANTED(missing_event),
               PLANTED(early_event),
               PLANTED(overwrite_in_another_stream),

@@ -54,6 +54,12 @@ void block_memory::end_block() {
   }
 }
 
+void block_memory::forget_freed() {
+  std::erase_if(others_, [](const regions::value_type& one) {
+    return one.second->is_on_device_heap && !one.second->has_shadow();
+  });
+}
+
 block_memory::answer block_memory::find(const access& one) {
   if (auto& variables = the<host_variables>(); variables.is_unreachable(one.address)) {
     return {nullptr, "host memory in a kernel: " + describe(one) + " " +

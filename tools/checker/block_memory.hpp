@@ -21,6 +21,8 @@ class block_memory {
   void begin_block(std::uintptr_t dynamic_shared, std::size_t bytes);
   /// Fills with poison the `__shared__` variables that the grid has used here.
   void end_block();
+  /// Ends the life of the regions of freed memory that `find` has given.
+  void forget_freed();
   /// The block can reach the shared memory of `peer` too.
   void add_peer(block_memory& peer) { peers_.push_back(&peer); }
   [[nodiscard]] bool has_peers() const { return !peers_.empty(); }

@@ -1,4 +1,5 @@
 // Stands in front of the GNU C library's allocator, to see who asks for each block.
+#include <checker/device_heap.hpp>
 #include <checker/heap.hpp>
 #include <checker/host_thread.hpp>
 #include <checker/memory_map.hpp>
@@ -9,6 +10,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -47,6 +49,21 @@ void* note_allocation(void* block, std::size_t bytes) {
   the<reachable_blocks>().by_address[address_of(block)] = {bytes, is_hosts};
   has_blocks = true;
   return block;
+}
+
+/// `get(size)` asks the C library for a block.
+template <class Get>
+void* allocate(std::size_t bytes, Get get) {
+  if (self.running != actor::kernel || bytes == 0 || bytes > PTRDIFF_MAX)
+    return note_allocation(get(bytes), bytes);
+  const inside_checker hidden;
+  void* const block = get(bytes + device_heap::red_zone_bytes);
+  if (block != nullptr) device_heap::add(block, bytes);
+  return block;
+}
+
+std::size_t size_on_device_heap(const void* block) {
+  return self.running == actor::checker ? 0 : device_heap::size_of(block);
 }
 
 void note_free(void* block) {
@@ -107,30 +124,39 @@ std::shared_ptr<region> find_heap_overrun(std::uintptr_t address) {
 
 extern "C" {
 
-void* malloc(std::size_t size) noexcept { return note_allocation(__libc_malloc(size), size); }
+void* malloc(std::size_t size) noexcept { return allocate(size, __libc_malloc); }
 
 void* calloc(std::size_t count, std::size_t size) noexcept {
   return note_allocation(__libc_calloc(count, size), count * size);
 }
 
 void* realloc(void* block, std::size_t size) noexcept {
+  if (const std::size_t before = size_on_device_heap(block)) {  // the C library's own, as in printf
+    void* const moved = note_allocation(__libc_malloc(size), size);
+    if (moved == nullptr) return nullptr;
+    const inside_checker hidden;
+    std::memcpy(moved, block, std::min(before, size));
+    device_heap::free(block, nullptr);
+    return moved;
+  }
   note_free(block);
   return note_allocation(__libc_realloc(block, size), size);
 }
 
 void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  return note_allocation(__libc_memalign(alignment, size), size);
+  return allocate(size, [=](std::size_t bytes) { return __libc_memalign(alignment, bytes); });
 }
 
 int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexcept {
   if (alignment < sizeof(void*) || (alignment & (alignment - 1)) != 0) return EINVAL;
-  void* const made = note_allocation(__libc_memalign(alignment, size), size);
+  void* const made = aligned_alloc(alignment, size);
   if (made == nullptr) return ENOMEM;
   *block = made;
   return 0;
 }
 
 void free(void* block) noexcept {
+  if (size_on_device_heap(block) != 0) return device_heap::free(block, __builtin_return_address(0));
   note_free(block);
   __libc_free(block);
 }

@@ -1,5 +1,5 @@
-// The heap blocks that kernels may use: those that device code has allocated, the emulator's own,
-// which hold a kernel's arguments and the state of its threads, and those that may be Thrust's.
+// The host's heap blocks that kernels may use: the emulator's own, which hold a kernel's arguments
+// and the state of its threads, and those that may be Thrust's.
 #pragma once
 
 #include <checker/region.hpp>

@@ -1,3 +1,4 @@
+#include <checker/device_heap.hpp>
 #include <checker/memory_map.hpp>
 #include <checker/report.hpp>
 
@@ -95,8 +96,9 @@ std::shared_ptr<region> memory_map::find_overrun(std::uintptr_t address) {
     return next->second;
   if (next == regions_.begin()) return nullptr;
   const std::shared_ptr<region>& before = std::prev(next)->second;
-  return is_padded(*before) && address - before->end() < observer::red_zone_bytes ? before
-                                                                                  : nullptr;
+  const std::size_t red_zone =
+      before->is_on_device_heap ? device_heap::red_zone_bytes : observer::red_zone_bytes;
+  return is_padded(*before) && address - before->end() < red_zone ? before : nullptr;
 }
 
 }  // namespace gridstride::detail::checker

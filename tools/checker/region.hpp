@@ -18,7 +18,7 @@ enum class space {
   static_shared,
   dynamic_shared,
   read_only,  // constants and code
-  unchecked   // the device's heap, and the emulator's state
+  unchecked   // the emulator's state
 };
 
 /// The reads of a region, or its writes. Each word has the stamp of the last, and of an earlier one
@@ -96,6 +96,7 @@ class region {
   std::size_t bytes;
   unsigned char filler = poison;  // what it holds where nothing has written
   instant allocated = 0;          // when its `cudaMallocAsync` ran, or zero
+  bool is_on_device_heap = false;
   history writes;
   history reads;
   copy_log copies;

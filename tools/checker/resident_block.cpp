@@ -1,3 +1,4 @@
+#include <checker/device_heap.hpp>
 #include <checker/host_checks.hpp>
 #include <checker/host_thread.hpp>
 #include <checker/report.hpp>
@@ -66,6 +67,7 @@ void resident_block::switch_to(unsigned rank) {
     take_turn();
     update_horizons();
   }
+  forget_released_memory();
   rank_ = rank;
   atomic_reads_ = 0;
   update_running();
@@ -125,6 +127,21 @@ void resident_block::check_atomic(const access& one, bool acquires) {
   if (acquires) order_.acquire(rank_, one.address, reach);
   check(one);
   if (one.writes) order_.release(rank_, one.address, reach);
+}
+
+// Poison makes it differ from any write that it races with.
+void resident_block::check_free(const access& one) {
+  settle_verdicts();
+  check(one);
+  std::memset(reinterpret_cast<void*>(one.address), poison, one.bytes);
+  settle_verdicts();
+}
+
+void resident_block::forget_released_memory() {
+  const std::uint64_t generation = device_heap::generation();
+  if (std::exchange(heap_generation_, generation) == generation) return;
+  forget_shortcuts();
+  memory_.forget_freed();
 }
 
 void resident_block::yield_if_spinning(const access& one) {

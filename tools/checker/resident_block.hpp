@@ -97,6 +97,11 @@ class resident_block {
   void check(const access& one);
   /// Also passes knowledge through the address.
   void check_atomic(const access& one, bool acquires);
+  /// Checks `one` as the last write of a block on the device's heap.
+  void check_free(const access& one);
+  /// Does nothing unless blocks of the device's heap have left their quarantine since the last
+  /// call.
+  void forget_released_memory();
   /// Goes before a `volatile` read or one of the compiler's atomics, which the emulator cannot see.
   void yield_if_spinning(const access& one);
   void fence(scope reach);
@@ -139,6 +144,7 @@ class resident_block {
 
   running_grid& grid_;
   instant grid_start_ = 0;  // of the last launch that had a block here
+  std::uint64_t heap_generation_ = 0;
   extent index_{};
   instant start_ = 0;
   instant turn_start_ = 0;

@@ -100,6 +100,7 @@ GRIDSTRIDE_DETAIL_DEFINE void start_copy(void* to, const void* from, std::size_t
   require_aligned(from, bytes);
   gpu_thread& me = block::current().self();
   std::memset(to, poison, bytes);
+  const acting_as bookkeeper(observer::actor::emulator);  // the list is not on the device's heap
   me.copies.push_back({to, from, bytes, read, me.copy_groups});
 }
 
