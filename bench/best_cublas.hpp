@@ -71,6 +71,13 @@ class cublas_ways {
     }
   }
 
+  /// Way 0, for checking results. Left to itself, it may round partial sums to the output's type.
+  void run_accurately(const operands& x) const {
+    check(cublasSetMathMode(shared().plain, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+    run(0, x);
+    check(cublasSetMathMode(shared().plain, CUBLAS_DEFAULT_MATH));
+  }
+
  private:
   struct handles {
     cublas plain;

@@ -92,7 +92,7 @@ class trial {
     gs::check(cudaDeviceSynchronize());
     operands first = copy(0);
     first.c = expected_.data();
-    peer_.run(0, first);
+    peer_.run_accurately(first);
   }
 
   [[nodiscard]] std::string name() const {
@@ -170,7 +170,7 @@ class trial {
     gs::check(cudaMemsetAsync(x.c, 0xff, expected_.size_bytes(), stream_));
     call(x);
 
-    // A typical sum is sqrt(k) / 3. The peer may round partial sums to the output's type.
+    // A typical sum is sqrt(k) / 3.
     const double relative = of_.type == CUDA_R_64F              ? 0x1p-44
                             : of_.output_type == CUDA_R_16BF    ? 0x1p-7
                             : of_.compute != CUBLAS_COMPUTE_32F ? 0x1p-9
