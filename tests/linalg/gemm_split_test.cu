@@ -104,6 +104,14 @@ TEST_CASE("A split gemm is more accurate than an IEEE one") {
     for (std::size_t i = 0; i < k * n; ++i)
       x.b[i] = std::ldexp(x.b[i], -static_cast<int>(i % n % 9) * 10);
   }
+  SECTION("with the largest rows and the smallest columns") {
+    for (float& v : x.a) v = std::ldexp(v, 127);
+    for (float& v : x.b) v = std::ldexp(v, -120);
+  }
+  SECTION("with sums near the largest float") {
+    for (float& v : x.a) v = std::ldexp(v, 60);
+    for (float& v : x.b) v = std::ldexp(v, 61);
+  }
   SECTION("with one element that loses a few bits") { x.a[5] = 0x1.fffffep-31F; }
   CHECK(x.error_of(x.split()) < x.error_of(x.ieee()));
 }

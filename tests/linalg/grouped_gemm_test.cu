@@ -113,6 +113,18 @@ TEST_CASE("grouped_gemm shares a group's rows among the blocks of a cluster", "[
   if (kernels.find("wgmma") != std::string::npos) test::check_mentions(kernels, {"_multicast1x"});
 }
 
+TEST_CASE("grouped_gemm shares a group's rows evenly among swapped tiles", "[many]") {
+  const std::string kernels = check_groups<__nv_bfloat16, __nv_bfloat16, test::by_cols>(
+      {.m = 510, .n = 136, .k = 8, .unit = 8, .configs = gs::emulated ? 4 : 1000},
+      {0, 161, 162, 510});
+  if (kernels.find("wgmma") != std::string::npos) test::check_mentions(kernels, {"_swapped"});
+}
+
+TEST_CASE("grouped_gemm loads short groups where all the rows make exactly one tile") {
+  check_groups<__nv_bfloat16, __nv_bfloat16, test::by_cols>(
+      {.m = 64, .n = 24, .k = 8, .unit = 8, .configs = 1}, {0, 9, 64});
+}
+
 TEST_CASE("grouped_gemm clamps wrong offsets, and writes nothing outside c") {
   check_groups<__nv_bfloat16, __nv_bfloat16, test::by_cols>(
       {.m = 40, .n = 24, .k = 16, .beta = 1, .unit = 8, .configs = 1},

@@ -80,13 +80,6 @@ __device__ __forceinline__ int opaque(int offset) {
   return offset;
 }
 
-/// Asks L2 for the line that holds `global`, and does not wait.
-__device__ __forceinline__ void prefetch_to_l2([[maybe_unused]] const void* global) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
-#endif
-}
-
 // Global accesses are spelled in PTX. Given a wide path beside a narrow one that does the same, the
 // compiler would merge them into the narrow one.
 
@@ -121,6 +114,19 @@ __device__ __forceinline__ void load(void* to, const void* from) {
   }
   memcpy(to, &w, Bytes);
 #endif
+}
+
+/// One load from global memory into the low half of a register. No other instruction touches the
+/// result, so nothing waits for it until the caller uses it.
+__device__ __forceinline__ std::uint32_t load_16_bits(const void* from) {
+#ifdef GRIDSTRIDE_EMULATE
+  std::uint16_t bits;
+  load<space::global, 2>(&bits, from);
+#else
+  std::uint32_t bits;
+  asm volatile("ld.global.u16 %0, [%1];" : "=r"(bits) : "l"(from) : "memory");
+#endif
+  return bits;
 }
 
 #undef GRIDSTRIDE_DETAIL_LOAD

@@ -20,7 +20,7 @@ inline constexpr struct tf32_t {
   explicit constexpr tf32_t(int /*unused*/) {}
 } tf32{0};
 
-/// Operands may be split into high and low 16-bit parts for the tensor cores, wherever that is as
+/// Operands may be split into high and low parts for the tensor cores, wherever that is as
 /// accurate.
 inline constexpr struct split_t {
   explicit constexpr split_t(int /*unused*/) {}

@@ -74,6 +74,7 @@ struct gemm_config {
   int tile_m = 0;
   int tile_n = 0;
   int tile_k = 0;
+  int row_step = 0;     // the rows by which a short tile's time falls, or 0 if it does not
   int multicast_m = 1;  // the blocks of a cluster, which share tiles of A and B
   int multicast_n = 1;
   int splits = 1;
@@ -115,6 +116,7 @@ struct gemm_candidate : gemm_choice {
   cost_terms terms{};
   gemm_rank rank = gemm_rank::ordinary;
   bool on_tensor_cores = false;
+  bool may_stand_in = true;  // for a plan that gets no scratch, or whose work the device declines
   double function_nanoseconds = 0;  // which the weights, being fitted with no function, leave out
   double handicap = 1;
 };

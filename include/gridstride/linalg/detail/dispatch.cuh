@@ -56,11 +56,11 @@ gemm_request request_for(const Problem& p, bool batch_invariant) {
           .shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)};
 }
 
-/// Null if there is none.
+/// Null if there is none. Without `may_use_scratch`, it is the stand-in for the fastest.
 inline const gemm_candidate* cheapest(const candidate_list& candidates, bool may_use_scratch) {
   const gemm_candidate* best = nullptr;
   for (const gemm_candidate& next : candidates) {
-    if (next.scratch_bytes != 0 && !may_use_scratch) continue;
+    if (!may_use_scratch && (next.scratch_bytes != 0 || !next.may_stand_in)) continue;
     if (best == nullptr || next.rank < best->rank ||
         (next.rank == best->rank && next.price() < best->price()))
       best = &next;

@@ -34,7 +34,8 @@ class grouped_scheduler {
       }
     }
 
-    /// Runs down bands of a group's tiles, so that neighbouring blocks share B in L2.
+    /// Runs down bands of a group's tiles, so that neighbouring blocks share B in L2. The
+    /// tiles share the rows evenly, in whole steps.
     [[nodiscard]] __device__ __forceinline__ gemm_job<int> job(int i) {
       while (i - first_job_ >= all_.tiles_down(end_row_ - row_) * all_.across_) {
         first_job_ += all_.tiles_down(end_row_ - row_) * all_.across_;
@@ -42,11 +43,12 @@ class grouped_scheduler {
         end_row_ = all_.row_at(++group_ + 1, row_);
       }
       const auto [above, in_band] = all_.per_band_.divide(i - first_job_);
-      const int height = lesser(all_.tiles_down(end_row_ - row_) - above * band, band);
-      const int row = row_ + (above * band + in_band % height) * all_.tile_m_.value();
+      const int down = all_.tiles_down(end_row_ - row_);
+      const int height = lesser(down - above * band, band);
+      const int rows = round_up(ceil_div(end_row_ - row_, down), all_.row_step_);
+      const int row = row_ + (above * band + in_band % height) * rows;
       const int col = (in_band / height * all_.multicast() + all_.rank_n()) * all_.tile_n_;
-      return {{group_, row, col, lesser(end_row_ - row, all_.tile_m_.value()),
-               lesser(all_.n_ - col, all_.tile_n_)},
+      return {{group_, row, col, lesser(end_row_ - row, rows), lesser(all_.n_ - col, all_.tile_n_)},
               0,
               0,
               all_.k_tiles_};
@@ -67,6 +69,7 @@ class grouped_scheduler {
         m_(static_cast<int>(p.m())),
         n_(static_cast<int>(p.n())),
         tile_m_(choice.config.tile_m),
+        row_step_(choice.config.row_step == 0 ? tile_m_.value() : choice.config.row_step),
         tile_n_(choice.config.tile_n),
         multicast_(choice.config.multicast_n),
         across_(ceil_div(n_, tile_n_ * multicast())),
@@ -121,6 +124,7 @@ class grouped_scheduler {
   int m_;
   int n_;
   fast_divisor<int> tile_m_;
+  int row_step_;
   int tile_n_;
   fast_divisor<int> multicast_;
   int across_;  // in workers

@@ -10,6 +10,7 @@
 #include <gridstride/linalg/detail/tensor_core/repack.cuh>
 #include <gridstride/linalg/detail/tensor_core/sm80.cuh>
 #include <gridstride/linalg/detail/tensor_core/sm90_plan.cuh>
+#include <gridstride/linalg/detail/tf32x3/plan.cuh>
 
 #include <concepts>
 #include <cstddef>
@@ -159,6 +160,12 @@ constexpr auto hopper_plans() {
            if_hopper<sm90_plan<sm90_shape<3, 1, heights, true>, wgmma_swapped_192,
                                wgmma_swapped_ping_pong, wgmma_swapped, wgmma_swapped_64>>() +
            least;
+  } else if constexpr (Lean) {
+    // Groups have any number of rows, which a swapped tile's main loops follow closely.
+    return large +
+           if_hopper<sm90_plan<sm90_shape<2, 2, widths<32, 64, 96, 112, 128, 144, 160>, true>,
+                               wgmma_256, wgmma_swapped_128_ping_pong>>() +
+           least;
   } else {
     return large +
            if_hopper<sm90_plan<sm90_shape<2, 1, widths<80, 96, 112, 144, 160, 192, 208>, true>,
@@ -192,7 +199,9 @@ constexpr auto tensor_core_plans() {
     else if constexpr (tf32)
       return repacking + plan_list<sm80_plan<128, 128, direct, mma_direct_tf32_128x128>,
                                    sm80_plan<64, 64, direct, mma_direct_tf32>>{};
-    else return repacking + plan_list<sm80_plan<64, 64, direct, mma_direct_16_bit, 8>>{};
+    else
+      return repacking + plan_list<sm80_plan<64, 64, direct, mma_direct_16_bit, 8>,
+                                   sm80_plan<128, 128, direct, mma_direct_16_bit_128x128, 8>>{};
   }
 }
 
@@ -202,6 +211,15 @@ constexpr auto fp16x3_plans() {
                                       sm90_plan<sm90_shape<1, 1, widths<64>>, fp16x3_wgmma_64>>() +
                             plan_list<sm80_plan<64, 64, operand_path::vectorized, fp16x3_mma>>{};
   return on_parts.wrapped_in<fp16x3_plan>();
+}
+
+constexpr auto tf32x3_plans() {
+  using enum cost_row;
+  using enum operand_path;
+  return plan_list<sm80_plan<64, 64, vectorized, tf32x3_64x64>,
+                   sm80_plan<32, 64, vectorized, tf32x3_32x64>,
+                   sm80_plan<64, 64, direct, tf32x3_direct_64x64>,
+                   sm80_plan<32, 64, direct, tf32x3_direct_32x64>>::wrapped_in<tf32x3_plan>();
 }
 
 /// The promotion doubles the accumulators, which bounds a tile's width. Block scales need tiles
@@ -239,7 +257,7 @@ constexpr auto thin_plans() {
 template <class T, class Precision, bool Lean>
 constexpr auto plans_for(default_tile /*tile*/) {
   if constexpr (fp16x3_call<T, Precision>)
-    return thin_plans<T>() + simt_plans<T>() + fp16x3_plans();
+    return thin_plans<T>() + simt_plans<T>() + fp16x3_plans() + tf32x3_plans();
   else if constexpr (!tensor_core_call<T, Precision>) return thin_plans<T>() + simt_plans<T>();
   else if constexpr (std::same_as<T, float>)
     return thin_plans<T>() + simt_plans<T>() + tensor_core_plans<T, Lean>();

@@ -78,6 +78,12 @@ inline index_t count_tiles(const gemm_request& r, const gemm_config& config) {
   return r.batches * round_up(ceil_div(r.m, config.tile_m), config.multicast_m) * across;
 }
 
+/// Only the device knows how many jobs the groups make, so their last wave counts as half full.
+inline double count_waves(const gemm_request& r, index_t jobs, int at_once) {
+  return r.is_grouped && jobs > at_once ? as_real(jobs) / at_once + 0.5
+                                        : as_real(ceil_div(jobs, at_once));
+}
+
 /// Lists `config`, if the device can run it.
 inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_config config,
                         candidate_list& out) {
@@ -106,11 +112,18 @@ inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_
 
   gemm_candidate& candidate = out.emplace_back(
       gemm_candidate{{config}, kernel.row, {}, gemm_rank::ordinary, kernel.on_tensor_cores});
-  const double busiest = as_real(ceil_div(jobs, sms));
+  const double busiest = count_waves(r, jobs, sms);
   const double k_tiles = as_real(ceil_div(ceil_div(r.k, config.tile_k), config.splits));
   const auto rows = static_cast<int>(lesser(r.m, config.tile_m));
   const auto cols = static_cast<int>(lesser(r.n, config.tile_n));
   const double k_tile_bytes = kernel.k_tile_bytes;
+
+  // The tiles of a group share its rows evenly, if the kernel's time follows them.
+  const double rows_in_group_tile = as_real(r.m * ceil_div(r.n, config.tile_n)) / as_real(jobs);
+  const double computed_n =
+      r.is_grouped && config.row_step != 0
+          ? lesser(rows_in_group_tile + config.row_step / 2.0, 1.0 * kernel.computed_n)
+          : kernel.computed_n;
 
   // A tile whose width ends inside an epilogue tile calls the function under a mask there, and the
   // function's loads are then not shared between rows.
@@ -120,7 +133,7 @@ inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_
 
   cost_terms& terms = candidate.terms;
   count_memory(r, terms);
-  terms[waves] = as_real(ceil_div(jobs, config.resident_blocks));
+  terms[waves] = count_waves(r, jobs, config.resident_blocks);
   terms[busiest_outputs] = busiest * rows * cols * r.output_bytes;
   // 16-bit outputs are stored in pairs, which take more work if their rows start between words.
   const double stores = r.output_bytes != 2 ? 1 : c_alignment >= 4 ? 0.5 : 0.7;
@@ -129,10 +142,10 @@ inline void list_config(const gemm_request& r, const tiled_kernel& kernel, gemm_
   terms[late_start] = 2 * jobs > config.resident_blocks ? 1 : 0;
   terms[last_outputs] = rows * cols * r.output_bytes;
   terms[multicast_launch] = config.multicast() - 1;
-  terms[busiest_math] = busiest * k_tiles * kernel.computed_m * kernel.computed_n * k_tile_bytes *
-                        (r.is_complex ? 2 : 1);
+  terms[busiest_math] =
+      busiest * k_tiles * kernel.computed_m * computed_n * k_tile_bytes * (r.is_complex ? 2 : 1);
   terms[busiest_operand_reads] =
-      busiest * k_tiles * (kernel.computed_m + kernel.computed_n) * k_tile_bytes;
+      busiest * k_tiles * (kernel.computed_m + computed_n) * k_tile_bytes;
   terms[k_tiles_in_turn] = terms[k_tile_issues] = terms[waves] * k_tiles;
   terms[round_trips] = terms[waves] * k_tiles / (config.stages - 1);
   count_loads(r, kernel, r.a, rows, config.multicast_n, busiest * k_tiles, as_real(jobs) * k_tiles,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridstride/arch/async_copy.cuh>
+#include <gridstride/arch/prefetch.cuh>
 #include <gridstride/core/matrix.hpp>
 #include <gridstride/device/detail/operand_layout.cuh>
 #include <gridstride/device/rank.cuh>
@@ -44,48 +45,47 @@ class operand_copier {
     to_ = offset(mine);
   }
 
+  /// Asks L2 for the K tile that is `ahead`. That is safe while another kernel still writes it.
+  __device__ __forceinline__ void prefetch(int ahead) const {
+    for_each_copy(k_tile(ahead), [](int /*i*/, const T* from, bool has_row, int left) {
+      if (has_row && left > 0) arch::prefetch_sector(from);
+    });
+  }
+
   /// Copies the K tile that is `ahead`, with zeros for all that is outside the operand.
   __device__ __forceinline__ void copy_padded(std::byte* stage, int ahead) {
-    const int k = ahead * Layout::tile_k;
-    const auto for_each_copy = [&](auto copy) {
-      GRIDSTRIDE_UNROLL
-      for (int i = 0; i < copies; ++i) {
-        const int r = cell_of(i * Threads).row + (KMajor ? 0 : k);
-        const int c = cell_of(i * Threads).col + (KMajor ? k : 0);
-        copy(i, from_ + r * stored_.ld() + c, r < rows_left_ ? cols_left_ - c : 0);
-      }
-    };
     if (may_be_odd && is_odd_) {
       held_for_ = stage;
-      return for_each_copy([&](int i, index_t from, int left) { hold(i, from, left); });
+      return hold(k_tile(ahead));
     }
-    for_each_copy([&](int i, index_t from, int left) {
-      arch::copy_async_padded<Bytes>(stage + place(i), stored_.data() + (left > 0 ? from : 0),
-                                     greater(lesser(left, width), 0) * size);
+    for_each_copy(k_tile(ahead), [&](int i, const T* from, bool has_row, int left) {
+      const bool is_inside = has_row && left > 0;
+      arch::copy_async_padded<Bytes>(stage + place(i), is_inside ? from : stored_.data(),
+                                     is_inside ? lesser(left, width) * size : 0);
     });
   }
 
   /// If `wanted`, does one of `parts` of the copy of the next K tile, which must not be the last.
   /// What this leaves stale, or reads from a row's padding, reaches no output that is stored.
   __device__ __forceinline__ void copy_next(std::byte* stage, bool wanted, int part, int parts) {
-    const int left = !wanted ? 0 : KMajor ? rows_left_ : cols_left_;
-    const auto for_each_copy = [&](int of, auto copy) {
+    if (may_be_odd && is_odd_ && part == 0) release(wanted ? stage : nullptr);
+
+    // If K is short, most calls are not wanted, and their narrow copies would be most of the work.
+    // A branch costs little before the main loop, or beside those on `is_odd_`.
+    if (Bytes < swizzle_vector_bytes && (parts == 1 || may_be_odd) && !wanted) return;
+    if (may_be_odd && is_odd_) {
+      if (part == 0)
+        hold({from_, KMajor ? rows_left_ : Layout::tile_k, KMajor ? width : cols_left_});
+    } else {
+      const int left = !wanted ? 0 : KMajor ? rows_left_ : cols_left_;
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < copies; ++i) {
         const cell at = cell_of(i * Threads);
-        if (i * of / copies == part)
-          copy(i, from_ + at.row * stored_.ld() + at.col, left - (KMajor ? at.row : at.col));
+        const index_t from = from_ + at.row * stored_.ld() + at.col;
+        if (i * parts / copies == part)
+          arch::copy_async<Bytes>(stage + place(i), stored_.data() + from,
+                                  left - (KMajor ? at.row : at.col) > 0);
       }
-    };
-    if (may_be_odd && is_odd_) {
-      if (part == 0) release(wanted ? stage : nullptr);
-      for_each_copy(1, [&](int i, index_t from, int inside) {
-        hold(i, from, KMajor && inside > 0 ? width : inside);
-      });
-    } else {
-      for_each_copy(parts, [&](int i, index_t from, int inside) {
-        arch::copy_async<Bytes>(stage + place(i), stored_.data() + from, inside > 0);
-      });
     }
     if (part == parts - 1) from_ += Layout::tile_k * (KMajor ? 1 : stored_.ld());
   }
@@ -95,6 +95,19 @@ class operand_copier {
     int row;
     int col;
   };
+
+  /// The index of the thread's first element of a K tile, and what the operand has from there on.
+  struct window {
+    index_t first;
+    int rows;
+    int cols;
+  };
+
+  [[nodiscard]] __device__ __forceinline__ window k_tile(int ahead) const {
+    const int k = ahead * Layout::tile_k;
+    return KMajor ? window{from_ + k, rows_left_, cols_left_ - k}
+                  : window{from_ + k * stored_.ld(), rows_left_ - k, cols_left_};
+  }
 
   /// Where copy `n` of a K tile starts in the stored operand. Every size is a power of two, so a
   /// thread's cell and that of `i * Threads` have no bits in common, and simply add.
@@ -107,6 +120,20 @@ class operand_copier {
     return KMajor ? Layout::offset(at.row, at.col) : Layout::offset(at.col, at.row);
   }
 
+  /// Gives `visit` each copy's number, its source, whether its row exists, and the elements left
+  /// in that row. One pointer walks from copy to copy, which saves registers.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_copy(const window& in, Visit visit) const {
+    const T* from = stored_.data() + in.first;
+    GRIDSTRIDE_UNROLL
+    for (int i = 0; i < copies; ++i) {
+      const cell at = cell_of(i * Threads);
+      const cell next = cell_of((i + 1) * Threads);
+      visit(i, from, at.row < in.rows, in.cols - at.col);
+      from = arch::computed_once(from + (next.row - at.row) * stored_.ld() + (next.col - at.col));
+    }
+  }
+
   /// The offset of copy `i` in shared memory. The swizzle is an XOR, so the thread's and the copy's
   /// offsets within a row are XORed.
   [[nodiscard]] __device__ __forceinline__ int place(int i) const {
@@ -114,16 +141,14 @@ class operand_copier {
     return (to_ ^ step % swizzle_row_bytes) + step / swizzle_row_bytes * swizzle_row_bytes;
   }
 
-  /// Loads the first `count` elements of copy `i`, and zeros after them.
-  __device__ __forceinline__ void hold([[maybe_unused]] int i, [[maybe_unused]] index_t from,
-                                       [[maybe_unused]] int count) {
+  /// Loads the thread's copies, with zeros outside the window.
+  __device__ __forceinline__ void hold([[maybe_unused]] const window& in) {
     if constexpr (may_be_odd) {
-      GRIDSTRIDE_UNROLL
-      for (int j = 0; j < width; ++j) {
-        held_[i][j] = 0;
-        if (j < count)
-          arch::load<arch::space::global, sizeof(T)>(&held_[i][j], stored_.data() + from + j);
-      }
+      for_each_copy(in, [&](int i, const T* from, bool has_row, int left) {
+        GRIDSTRIDE_UNROLL
+        for (int j = 0; j < width; ++j)
+          held_[i][j] = has_row && j < left ? arch::load_16_bits(from + j) : 0;
+      });
     }
   }
 
@@ -132,8 +157,10 @@ class operand_copier {
     if constexpr (may_be_odd) {
       if (held_for_ != nullptr) {
         GRIDSTRIDE_UNROLL
-        for (int i = 0; i < copies; ++i)
-          arch::store<arch::space::shared, Bytes>(held_for_ + place(i), held_[i]);
+        for (int i = 0; i < copies; ++i) {
+          const std::uint32_t pair = __byte_perm(held_[i][0], held_[i][1], 0x5410);
+          arch::store<arch::space::shared, Bytes>(held_for_ + place(i), &pair);
+        }
       }
       held_for_ = next;
     }
@@ -146,8 +173,9 @@ class operand_copier {
   int cols_left_;
   bool is_odd_;
   std::byte* held_for_ = nullptr;
-  arch::word<sizeof(T)> held_[static_cast<std::size_t>(may_be_odd ? copies : 1)]
-                             [static_cast<std::size_t>(may_be_odd ? width : 1)];
+
+  // Each element has a register to itself. Packing a pair at once would wait for its loads.
+  std::uint32_t held_[static_cast<std::size_t>(may_be_odd ? copies : 1)][2];
 };
 
 }  // namespace gridstride::detail

@@ -10,22 +10,29 @@
 
 namespace gridstride::detail {
 
+/// Loads one slice of K of `group` of 16 rows of A or columns of B, counting from `first`.
+template <class Layout, bool IsA>
+__device__ __forceinline__ void load_matrices(std::uint32_t (&to)[4], const std::byte* operand,
+                                              int first, int group, int slice, int lane) {
+  // Of the four matrices, mma wants A's in order of rows first and B's in order of K first.
+  const int half = IsA ? lane / 8 % 2 : lane / 16;
+  const int k_half = IsA ? lane / 16 : lane / 8 % 2;
+  const int place =
+      Layout::k_major
+          ? (first + group * 16 + half * 8) * swizzle_row_bytes +
+                swizzled(lane % 8, slice * k_slice_bytes + k_half * swizzle_vector_bytes)
+          : first / 64 * Layout::strip_bytes + (slice * 16 + k_half * 8) * swizzle_row_bytes +
+                swizzled(lane % 8, (first % 64 + group * 16 + half * 8) * 2);
+  arch::ldmatrix<!Layout::k_major>(to, operand + place);
+}
+
 /// One slice of K of a warp's `Extent` rows of A or columns of B, in registers, in groups of 16.
 template <class Layout, int Extent, bool IsA>
 struct operand_fragment {
   __device__ __forceinline__ void load(const std::byte* operand, int first, int slice, int lane) {
-    // Of the four matrices, mma wants A's in order of rows first and B's in order of K first.
-    const int half = IsA ? lane / 8 % 2 : lane / 16;
-    const int k_half = IsA ? lane / 16 : lane / 8 % 2;
     GRIDSTRIDE_UNROLL
     for (int g = 0; g < Extent / 16; ++g) {
-      const int place =
-          Layout::k_major
-              ? (first + g * 16 + half * 8) * swizzle_row_bytes +
-                    swizzled(lane % 8, slice * k_slice_bytes + k_half * swizzle_vector_bytes)
-              : first / 64 * Layout::strip_bytes + (slice * 16 + k_half * 8) * swizzle_row_bytes +
-                    swizzled(lane % 8, (first % 64 + g * 16 + half * 8) * 2);
-      arch::ldmatrix<!Layout::k_major>(groups[g], operand + place);
+      load_matrices<Layout, IsA>(groups[g], operand, first, g, slice, lane);
       if constexpr (std::same_as<typename Layout::element, float> && arch::has_mma) {
         for (std::uint32_t& x : groups[g]) x = arch::round_to_tf32(x);
       }

@@ -28,6 +28,14 @@ struct fp16x3_scales {
     return lesser(14 + 127 - static_cast<int>(largest[batch * stride + i] >> 23), 127);
   }
 
+  /// Two factors that undo that power. Each has half of it, so that a row's times a column's is
+  /// still a float.
+  [[nodiscard]] __device__ __forceinline__ float2 inverse(index_t batch, index_t i) const {
+    const int whole = exponent(batch, i);
+    const int half = whole >> 1;
+    return {__int_as_float((127 - half) << 23), __int_as_float((127 - whole + half) << 23)};
+  }
+
   std::uint32_t* largest;
   index_t stride;
 };
@@ -74,10 +82,11 @@ struct fp16x3_accumulation {
       const int col = warp.col + Set::lane_col(lane);
       GRIDSTRIDE_UNROLL
       for (int i = 0; i < Set::count; ++i) {
-        const int exponent = policy.rows.exponent(warp.batch, index_t{row} + Set::row(i)) +
-                             policy.cols.exponent(warp.batch, index_t{col} + Set::col(i));
+        const float2 of_row = policy.rows.inverse(warp.batch, index_t{row} + Set::row(i));
+        const float2 of_col = policy.cols.inverse(warp.batch, index_t{col} + Set::col(i));
+        const float sum = multiply_add(set[hi_lo][i], 1 / fp16x3_lo_scale, total[i]);
         total.words[i] = __float_as_uint(
-            ldexpf(multiply_add(set[hi_lo][i], 1 / fp16x3_lo_scale, total[i]), -exponent));
+            multiply(multiply(sum, multiply(of_row.x, of_col.x)), multiply(of_row.y, of_col.y)));
       }
       return total;
     }

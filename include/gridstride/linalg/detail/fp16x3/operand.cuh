@@ -88,6 +88,7 @@ __device__ __forceinline__ float to_hi_lo(float x, float scale, arch::half_bits&
 struct clear_pass {
   __device__ __forceinline__ void operator()(index_t block) const {
     const index_t i = block * operand_staging_tuning::threads + thread_x();
+    begin_kernel();
     if (i < count) words[i] = 0;
   }
 
@@ -104,6 +105,7 @@ struct find_scales_pass {
   __device__ __forceinline__ void operator()(index_t block) const {
     constexpr int width = patch_type::width;
     const auto [batch, down, across] = shaped_space<3>{patches}(block);
+    begin_kernel();
     const patch_type patch(in[batch], down, across);
     std::uint32_t* const largest = scales.largest + batch * scales.stride;
     std::uint32_t sizes[patch_type::width]{};
@@ -145,6 +147,7 @@ struct convert_pass : find_scales_pass<KMajor> {
     constexpr int width = patch_type::width;
     const auto spread = [](index_t k) { return 2 * k - k % fp16x3_slice; };
     const auto [batch, down, across] = shaped_space<3>{this->patches}(this->blocks - 1 - block);
+    begin_kernel();
     const patch_type patch(this->in[batch], down, across);
     slots<float, width> factors;
     GRIDSTRIDE_UNROLL

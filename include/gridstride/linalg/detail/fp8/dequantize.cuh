@@ -18,6 +18,7 @@ struct dequantize_pass {
     const index_t i = block * operand_staging_tuning::threads + thread_x();
     if (i >= cells.size()) return;
     const auto [batch, mn, k] = shaped_space<3>{cells}(i);
+    begin_kernel();
     const int offset = scales.k_offset(static_cast<int>(k / operand_scales::k_tile)) +
                        scales.row_offset(static_cast<int>(batch), static_cast<int>(mn));
     const float scale = scales.data == nullptr ? 1 : scales.data[offset];

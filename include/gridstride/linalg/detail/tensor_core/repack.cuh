@@ -3,6 +3,7 @@
 
 #include <gridstride/algorithm/detail/map.cuh>
 #include <gridstride/algorithm/detail/transpose/kernel.cuh>
+#include <gridstride/arch/prefetch.cuh>
 #include <gridstride/device/detail/tensor_core/tma_map.cuh>
 #include <gridstride/device/grid_stride.cuh>
 #include <gridstride/linalg/detail/problem.cuh>
@@ -27,6 +28,9 @@ struct align_rows_pass {
     const index_t col = vector * per_vector<T>;
     const T* const from = &in[batch](row, col);
     const auto count = static_cast<int>(lesser(in.cols() - col, per_vector<T>));
+    arch::prefetch_sector(from);  // a small pass is bound by its latency
+    begin_kernel();
+
     arch::word<sizeof(T)> elements[per_vector<T>]{};
     GRIDSTRIDE_UNROLL
     for (int j = 0; j < per_vector<T>; ++j) {

@@ -10,9 +10,11 @@
 #include <gridstride/linalg/detail/scheduler.cuh>
 #include <gridstride/linalg/detail/tensor_core/sm80_fragments.cuh>
 #include <gridstride/linalg/detail/tensor_core/store.cuh>
+#include <gridstride/linalg/detail/tf32x3/fragments.cuh>
 #include <gridstride/linalg/detail/tiled_candidates.cuh>
 
 #include <cstddef>
+#include <type_traits>
 
 namespace gridstride::detail {
 
@@ -28,8 +30,12 @@ struct sm80_tiling {
   using U = typename Problem::b_input;
   static constexpr int m = M;
   static constexpr int n = N;
-  using a = operand_layout<T, Problem::a_is_k_major || !arch::mma_traits<T>::takes_mn_major>;
-  using b = operand_layout<U, Problem::b_is_k_major || !arch::mma_traits<T>::takes_mn_major>;
+  template <class Element, bool KMajor>
+  using layout_of =
+      std::conditional_t<tf32x3_problem<Problem>, tf32x3_layout<KMajor>,
+                         operand_layout<Element, KMajor || !arch::mma_traits<T>::takes_mn_major>>;
+  using a = layout_of<T, Problem::a_is_k_major>;
+  using b = layout_of<U, Problem::b_is_k_major>;
   static constexpr int copy_bytes =
       Path == operand_path::vectorized ? swizzle_vector_bytes : greater<int>(sizeof(T), 4);
 
@@ -46,29 +52,53 @@ struct sm80_tiling {
   // Three stages of 128x128 fit the 99 KiB of the smallest GPUs that have these instructions. The K
   // tiles of a small tile pass so quickly that it needs more to cover the latency of memory.
   static constexpr int stages = M * N < 64 * 64 ? 5 : 3;
-  static constexpr int min_blocks = Warps > 4 ? 2 : 1;
+  static constexpr int min_blocks = Warps > 4 && M* N <= 64 * 64 ? 2 : 1;
   static constexpr int a_bytes = a::bytes(M);
   static constexpr int stage_bytes = a_bytes + b::bytes(N);
 
   /// Where wgmma can take aligned operands, it is faster.
   static constexpr bool is_compiled =
-      arch::has_mma && (arch::fp64_input<T> || Path == operand_path::direct || !arch::has_wgmma);
+      arch::has_mma && (arch::fp64_input<T> || tf32x3_problem<Problem> ||
+                        Path == operand_path::direct || !arch::has_wgmma);
+};
+
+/// A thread's share of the copies of a job's operands.
+template <class Tiling, class Problem>
+struct sm80_copiers {
+  __device__ __forceinline__ sm80_copiers(const Problem& p, const gemm_job<int>& job)
+      : a(as_stored(p.a[job.tile.batch]), job.tile.row, job.first_k_tile * Tiling::a::tile_k),
+        b(as_stored(p.b[job.tile.batch]), job.tile.col, job.first_k_tile * Tiling::b::tile_k) {}
+
+  /// Asks L2 for the first K tiles that the main loop takes.
+  __device__ __forceinline__ void prefetch(int k_tiles) const {
+    GRIDSTRIDE_UNROLL_BY(1)
+    for (int i = 0; i < lesser(k_tiles, Tiling::stages); ++i) {
+      a.prefetch((i == 0 ? k_tiles : i) - 1);
+      b.prefetch((i == 0 ? k_tiles : i) - 1);
+    }
+  }
+
+  operand_copier<typename Tiling::a, Problem::a_is_k_major, Tiling::m, Tiling::threads,
+                 Tiling::copy_bytes>
+      a;
+  operand_copier<typename Tiling::b, Problem::b_is_k_major, Tiling::n, Tiling::threads,
+                 Tiling::copy_bytes>
+      b;
 };
 
 /// Sums a job. Its last K tile, the only one that may be ragged, goes first, so that the loop has
 /// no check on K. `row` and `col` are the warp's first, in the tile.
 template <class Tiling, class Problem, class State>
-__device__ __forceinline__ void sm80_main_loop(const Problem& p, const gemm_job<int>& job, int row,
-                                               int col, int lane, State& state) {
-  constexpr int slices = warp_operands<Tiling, Problem>::slices;
+__device__ __forceinline__ void sm80_main_loop(sm80_copiers<Tiling, Problem>& copiers,
+                                               const gemm_job<int>& job, int row, int col, int lane,
+                                               State& state) {
+  using operands_type = std::conditional_t<tf32x3_problem<Problem>, tf32x3_operands<Tiling>,
+                                           warp_operands<Tiling, Problem>>;
+  constexpr int slices = operands_type::slices;
   constexpr int stages = Tiling::stages;
   const auto stage = [](int i) { return dynamic_shared<std::byte>() + i * Tiling::stage_bytes; };
-  operand_copier<typename Tiling::a, Problem::a_is_k_major, Tiling::m, Tiling::threads,
-                 Tiling::copy_bytes>
-      a(as_stored(p.a[job.tile.batch]), job.tile.row, job.first_k_tile * Tiling::a::tile_k);
-  operand_copier<typename Tiling::b, Problem::b_is_k_major, Tiling::n, Tiling::threads,
-                 Tiling::copy_bytes>
-      b(as_stored(p.b[job.tile.batch]), job.tile.col, job.first_k_tile * Tiling::b::tile_k);
+  auto& a = copiers.a;
+  auto& b = copiers.b;
   const auto copy_next = [&](int into, bool wanted, int part, int parts) {
     a.copy_next(stage(into), wanted, part, parts);
     b.copy_next(stage(into) + Tiling::a_bytes, wanted, part, parts);
@@ -88,7 +118,7 @@ __device__ __forceinline__ void sm80_main_loop(const Problem& p, const gemm_job<
   await_stage();
 
   // While one slice is multiplied, the next is loaded and part of a later K tile is copied.
-  warp_operands<Tiling, Problem> operands;
+  operands_type operands;
   operands.load(stage(0), row, col, 0, lane);
   int reading = 0;
   int writing = stages - 1;
@@ -119,7 +149,8 @@ template <class Tiling, class Problem, class Scheduler>
 __global__ void __launch_bounds__(Tiling::is_compiled ? Tiling::threads : warp_size,
                                   Tiling::min_blocks)
     gemm_sm80_kernel([[maybe_unused]] const Problem p, [[maybe_unused]] const Scheduler scheduler,
-                     [[maybe_unused]] const split_k<typename Problem::accumulator> split) {
+                     [[maybe_unused]] const split_k<typename Problem::accumulator> split,
+                     [[maybe_unused]] const bool starts_early) {
   if constexpr (Tiling::is_compiled) {
     using Acc = typename Problem::accumulator;
     const int warp = thread_x() / warp_size;
@@ -127,14 +158,17 @@ __global__ void __launch_bounds__(Tiling::is_compiled ? Tiling::threads : warp_s
     const int row = warp / (Tiling::n / Tiling::warp_n) * Tiling::warp_m;
     const int col = warp % (Tiling::n / Tiling::warp_n) * Tiling::warp_n;
     const gemm_job<int> job = scheduler.only_job();
+    sm80_copiers<Tiling, Problem> copiers(p, job);
+    if (starts_early) copiers.prefetch(job.k_tiles);
     begin_kernel();
     if (!p.condition.holds() || (Scheduler::is_ragged && job.tile.rows == 0)) return;
 
     typename Problem::accumulation_type::template state<typename Tiling::accumulators> state{};
     state.begin(p.accumulation, job.tile.from(row, col), lane, job.first_k_tile + job.k_tiles - 1);
-    sm80_main_loop<Tiling>(p, job, row, col, lane, state);
+    sm80_main_loop(copiers, job, row, col, lane, state);
 
     const output_window<int> mine = job.tile.from(row, col);
+    if constexpr (tf32x3_problem<Problem>) finish_tf32x3(p, job, mine, lane, state.set[0]);
     const typename Tiling::accumulators& acc = state.finish(p.accumulation, mine, lane);
     if constexpr (!Problem::stores_c) {
       const tile_fold<typename Problem::epilogue_type, int, Tiling::m, Tiling::n / Tiling::warp_n,
@@ -167,7 +201,7 @@ class sm80_plan {
 
  public:
   static constexpr plan_kind kind = plan_kind::tiled;
-
+  static constexpr operand_path path = Path;
   static constexpr bool transposes_tf32_b = Path == operand_path::direct;
 
   template <gemm_problem Problem>
@@ -198,10 +232,10 @@ class sm80_plan {
     const gemm_config& config = choice.config;
     const scheduler_for<Problem> scheduler(p, choice, max_grid_x);
     const split_k<typename Problem::accumulator> split(p, config, scratch);
-    checked_launch("gemm", {start_without_crowding(scheduler.blocks()), config.cluster()},
-                   kernel<Problem>(),
+    const start when = start_without_crowding(scheduler.blocks());
+    checked_launch("gemm", {when, config.cluster()}, kernel<Problem>(),
                    {scheduler.blocks(), tiling<Problem>::threads, config.shared_bytes, on.stream()},
-                   p, scheduler, split);
+                   p, scheduler, split, when == start::early);
     finish_split_k(p, split, on);
     return {};
   }

@@ -79,6 +79,7 @@ struct sm90_params {
   int consumers;  // that work
   int tile_m;
   int tile_n;
+  int edge_rows;  // of A's second box
   int stages;
   int a_bytes;  // in a stage
   int stage_bytes;
@@ -156,9 +157,10 @@ class sm90_block {
       const gemm_job<int> job = jobs.job(i);
       const output_window<int>& tile = job.tile;
 
-      // There are boxes for a whole tile and for the matrix's edge, but none for a group's.
-      const int rows =
-          Scheduler::is_ragged ? lesser(params_.tile_m, static_cast<int>(p_.m())) : tile.rows;
+      // A group's tile comes in the smaller of the two boxes that covers it.
+      const int rows = !Scheduler::is_ragged            ? tile.rows
+                       : tile.rows <= params_.edge_rows ? params_.edge_rows
+                                                        : params_.tile_m;
       using loader = tma_loader<std::conditional_t<IsA, a_layout, b_layout>>;
       const loader operand = IsA ? loader(params_.a, params_.tile_m, tile.row, rows,
                                           tma_batch_coordinate(p_.a, tile.batch), group)

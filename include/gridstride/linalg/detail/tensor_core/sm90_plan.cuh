@@ -139,6 +139,7 @@ inline void list_sm90(const gemm_request& r, const sm90_kernel& kernel, candidat
                          .tile_m = kernel.swapped ? width : rows,
                          .tile_n = kernel.swapped ? rows : width,
                          .tile_k = swizzle_row_bytes / kernel.element_bytes,
+                         .row_step = kernel.swapped ? mma_rows : 0,
                          .ping_pong = ping_pong,
                          .consumers = kernel.consumers};
       const index_t tiles = count_tiles(r, config);
@@ -201,12 +202,18 @@ class sm90_plan {
     const scheduler_for<Problem> scheduler(p, choice,
                                            config.splits > 1 ? max_grid_x : config.resident_blocks);
 
+    // A group may end anywhere, so its short tiles share one box, of three quarters of a tile.
+    const auto edge_rows = static_cast<int>(Problem::is_grouped && p.m() > config.tile_m
+                                                ? round_up(config.tile_m * 3 / 4, mma_rows)
+                                                : p.m() % config.tile_m);
+
     // If the SMs have room for two such launches, this one may start while the one before still
     // runs.
     constexpr int early_k_tiles = 4;
     sm90_params params{
-        .a = make_operand_maps<a>(as_stored(p.a), config.tile_m, config.multicast_n),
-        .b = make_operand_maps<b>(as_stored(p.b), config.tile_n, config.multicast_m),
+        .a = make_operand_maps<a>(as_stored(p.a), config.tile_m, edge_rows, config.multicast_n),
+        .b = make_operand_maps<b>(as_stored(p.b), config.tile_n, p.n() % config.tile_n,
+                                  config.multicast_m),
         .c = {},
         .has_c = false,
         .is_plain = false,
@@ -216,6 +223,7 @@ class sm90_plan {
         .consumers = config.consumers,
         .tile_m = config.tile_m,
         .tile_n = config.tile_n,
+        .edge_rows = edge_rows,
         .stages = config.stages,
         .a_bytes = a::bytes(config.tile_m),
         .stage_bytes = a::bytes(config.tile_m) + b::bytes(config.tile_n),

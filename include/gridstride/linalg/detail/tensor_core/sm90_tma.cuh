@@ -41,15 +41,17 @@ struct operand_maps {
   arch::tensor_map edge;
 };
 
+/// `edge` is the rows of the second box, or 0 if every tile is whole.
 template <class Layout, class T>
-operand_maps make_operand_maps(row_major_batch<const T> stored, int tile, int sharers) {
+operand_maps make_operand_maps(row_major_batch<const T> stored, int tile, index_t edge,
+                               int sharers) {
   const auto map_for = [&](index_t extent) {
     return make_tensor_map("gemm", stored,
                            box_rows(strip_rows<Layout>(static_cast<int>(extent)), sharers));
   };
   const arch::tensor_map first = map_for(lesser(stored.rows(), tile));
-  const bool has_two = Layout::k_major && stored.rows() > tile && stored.rows() % tile != 0;
-  return {first, has_two ? map_for(stored.rows() % tile) : first};
+  const bool has_two = Layout::k_major && stored.rows() > tile && edge != 0;
+  return {first, has_two ? map_for(edge) : first};
 }
 
 /// The blocks of a cluster that need the same tile of an operand.

@@ -86,12 +86,12 @@ namespace GRIDSTRIDE_DETAIL_PER_TU {
 template <class PassA, class PassB>
 __global__ void __launch_bounds__(operand_staging_tuning::threads)
     staging_kernel(const PassA a, const PassB b) {
-  begin_kernel();
   if (blockIdx.x < a.blocks) a(blockIdx.x);
   else b(blockIdx.x - a.blocks);
 }
 
-/// Makes a pass over each operand in one launch. A pass has `blocks` and `operator()(block)`.
+/// Makes a pass over each operand in one launch. A pass has `blocks` and `operator()(block)`, which
+/// calls `begin_kernel` once it has found its place.
 template <class PassA, class PassB>
 void stage_both(const PassA& a, const PassB& b, const exec& on) {
   if (a.blocks + b.blocks == 0) return;

@@ -3,6 +3,7 @@
 
 #include <gridstride/algorithm/detail/stencil/deep/flat_ring.cuh>
 #include <gridstride/algorithm/detail/stencil/deep/row_ring.cuh>
+#include <gridstride/arch/prefetch.cuh>
 
 #include <cstddef>
 #include <type_traits>
@@ -71,12 +72,12 @@ class deep_outputs {
         GRIDSTRIDE_UNROLL_BY(1)
         for (int at = team.rank * line; at < (tile_.rows - 1) * how_.ld.value() + tile_.cols;
              at += team.threads * line)
-          arch::prefetch_to_l2(start + at);
+          arch::prefetch_sector(start + at);
       } else {
         GRIDSTRIDE_UNROLL_BY(1)
         for (int row = team.rank; row < tile_.rows; row += team.threads) {
           const U* const head = start + row * p_.shape[2];  // where the tile before ends
-          if (misalignment(head, sector_bytes) != 0) arch::prefetch_to_l2(head);
+          if (misalignment(head, sector_bytes) != 0) arch::prefetch_sector(head);
         }
       }
     }
