@@ -9,12 +9,16 @@ namespace tf32x3_test {
 
 bool is_tf32x3(const gs::detail::gemm_candidate& c) { return c.config.name().ends_with("_tf32x3"); }
 
-static auto dispatcher_of(gs::row_major_view<const float> a, gs::row_major_view<const float> b,
-                          gs::row_major_view<float> c) {
+namespace {
+
+auto dispatcher_of(gs::row_major_view<const float> a, gs::row_major_view<const float> b,
+                   gs::row_major_view<float> c) {
   return gs::detail::dispatcher_for<gs::default_tile, gs::precision::split_t>(
       gs::detail::checked_problem("gemm", a, b, c, gs::gemm_options<>{}, gs::detail::no_function{}),
       false);
 }
+
+}  // namespace
 
 struct operands {
   operands(index_t rows, index_t cols, index_t depth) : m(rows), n(cols), k(depth) {}

@@ -201,7 +201,8 @@ inline cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, 
 
 template <class T>
 const void* if_pointer(const T& argument) {
-  if constexpr (std::is_convertible_v<T, const void*> && std::is_pointer_v<T>) return argument;
+  if constexpr (std::is_convertible_v<T, const void*> && std::is_pointer_v<T>)
+    return static_cast<const void*>(argument);
   else return nullptr;
 }
 
