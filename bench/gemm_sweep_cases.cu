@@ -65,8 +65,9 @@ timing unaligned() {
 }
 
 /// Two thirds of the shapes are aligned.
-timing wide_type(int number, const subject& of, int most) {
-  return sweep_of(number, sweep_peer::best_cublas, [&](shape_source& source, int i) {
+timing wide_type(int number, const subject& of, int most,
+                 sweep_peer peer = sweep_peer::best_cublas) {
+  return sweep_of(number, peer, [&](shape_source& source, int i) {
     return sweep_shape{of, i % 3 == 2 ? sides(source, 20, most) : sides(source, 64, most, 8)};
   });
 }
@@ -158,17 +159,20 @@ timing shared_gpu() {
 }  // namespace
 
 std::vector<test_case> gemm_sweep_cases() {
-  return {{"gemm_bf16", aligned},
-          {"gemm_bf16_models", models},
-          {"gemm_bf16_unaligned", unaligned},
-          {"gemm_float", [] { return wide_type(4, float_subject(), 5000); }},
-          {"gemm_double", [] { return wide_type(5, double_subject(), 5000); }},
-          {"gemm_split", [] { return wide_type(4, split_subject(), 5000); }},
-          {"gemm_tf32", [] { return wide_type(7, tf32_subject(), 9000); }},
-          {"gemm_small_batches", small_batches},
-          {"gemm_tall", tall},
-          {"gemm_shared_gpu", shared_gpu},
-          {"gemm_bf16_portable", aligned_portable}};
+  return {
+      {"gemm_bf16", aligned},
+      {"gemm_bf16_models", models},
+      {"gemm_bf16_unaligned", unaligned},
+      {"gemm_float", [] { return wide_type(4, float_subject(), 5000); }},
+      {"gemm_double", [] { return wide_type(5, double_subject(), 5000); }},
+      {"gemm_split", [] { return wide_type(4, split_subject(), 5000); }},
+      {"gemm_tf32", [] { return wide_type(7, tf32_subject(), 9000); }},
+      {"gemm_split_ieee", [] { return wide_type(4, split_subject(), 5000, sweep_peer::own_ieee); }},
+      {"gemm_tf32_ieee", [] { return wide_type(7, tf32_subject(), 9000, sweep_peer::own_ieee); }},
+      {"gemm_small_batches", small_batches},
+      {"gemm_tall", tall},
+      {"gemm_shared_gpu", shared_gpu},
+      {"gemm_bf16_portable", aligned_portable}};
 }
 
 }  // namespace bench

@@ -101,19 +101,22 @@ class trial {
                                s_.n, "x", s_.k);
   }
 
-  /// `copy_speed` is in bytes for each microsecond, or 0 if the peer is cuBLAS.
-  timing measure(double copy_speed) {
+  /// `copy_speed` is in bytes for each microsecond, and matters only if the peer is a copy.
+  timing measure(sweep_peer peer, double copy_speed) {
     const product_call ours = [&](const operands& x) { of_.run(x, stream_); };
     const std::string kernel = of_.kernel_name(copy(0));
     check(ours, kernel);
-    const product_call theirs = copy_speed == 0 ? fastest_peer() : ours;
+    product_call theirs = ours;
+    if (peer == sweep_peer::best_cublas) theirs = fastest_peer();
+    if (peer == sweep_peer::own_ieee)
+      theirs = [this, ieee = float_subject()](const operands& x) { ieee.run(x, stream_); };
     const int calls = calls_in(graph_microseconds, ours);
     const schedule plan{.calls = 1, .samples = 5};
     timing replayed = compare(graph_of(ours, calls), graph_of(theirs, calls), plan);
     const int eager_calls = std::min(calls, 100);
     timing eager = compare(loop_of(ours, eager_calls), loop_of(theirs, eager_calls),
                            {.calls = 1, .by = clock::wall, .samples = 3});
-    if (copy_speed != 0) {
+    if (peer == sweep_peer::copy) {
       const double copy_time =
           static_cast<double>(bytes(s_.m, s_.k) + bytes(s_.k, s_.n) + output_bytes()) / copy_speed;
       replayed.peer = copy_time * calls;
@@ -259,7 +262,7 @@ timing sweep(const std::vector<sweep_shape>& shapes, sweep_peer peer) {
   std::vector<timing> all;
   for (const sweep_shape& next : shapes) {
     trial one(next, memory, stream);
-    all.push_back(one.measure(copy_speed));
+    all.push_back(one.measure(peer, copy_speed));
     if (options().plans) one.print_plans();
   }
   return summarize(all);

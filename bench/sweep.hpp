@@ -16,6 +16,7 @@ struct sweep_shape {
 enum class sweep_peer {
   best_cublas,  // the fastest of cublasGemmEx and of cuBLASLt's first eight heuristics
   copy,         // of as many bytes as the operands and the output have
+  own_ieee,     // our product of the same floats in precision::ieee
 };
 
 /// Checks and times each shape, and prints it on standard error: the ratio, both times, the ratio
