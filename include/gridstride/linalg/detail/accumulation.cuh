@@ -1,7 +1,7 @@
 // How a tensor-core main loop sums its products. A problem's accumulation policy has:
 //
 //   sets             how many sets of accumulators the instructions write
-//   set_of(a, b)     the set that takes slice `a` of A's K tile times slice `b` of B's, or `no_set`
+//   b_slice(set, a)  the slice of B's K tile that `set` takes times slice `a` of A's, or `no_slice`
 //   restarted_sets   how many of the first sets start afresh in every K tile
 //   register_sets    how many sets it holds in all
 //   state<Set>       those registers, with `begin`, `during_k_tile`, `after_k_tile<Cols>`, `finish`
@@ -15,7 +15,7 @@
 
 namespace gridstride::detail {
 
-inline constexpr int no_set = -1;
+inline constexpr int no_slice = -1;
 
 /// The part of the output that a warp or a block has. `rows` or `cols` may be zero or less.
 template <class Index>
@@ -37,7 +37,7 @@ struct direct_accumulation {
   static constexpr int sets = 1;
   static constexpr int restarted_sets = 0;
   static constexpr int register_sets = 1;
-  __host__ __device__ static constexpr int set_of(int a, int b) { return a == b ? 0 : no_set; }
+  __host__ __device__ static constexpr int b_slice(int /*set*/, int a) { return a; }
 
   [[nodiscard]] direct_accumulation transposed() const { return *this; }
 

@@ -51,8 +51,8 @@ struct fp16x3_accumulation {
   static constexpr int restarted_sets = 1;
   static constexpr int register_sets = 3;
 
-  __host__ __device__ static constexpr int set_of(int a, int b) {
-    return a == b && a % 2 == 0 ? hi_hi : (a ^ b) == 1 ? hi_lo : no_set;
+  __host__ __device__ static constexpr int b_slice(int set, int a) {
+    return set == hi_lo ? a ^ 1 : a % 2 == 0 ? a : no_slice;
   }
 
   template <class Set>

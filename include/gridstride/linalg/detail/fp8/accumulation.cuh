@@ -18,7 +18,7 @@ struct promotion {
   static constexpr int sets = 1;
   static constexpr int restarted_sets = 1;
   static constexpr int register_sets = 2;
-  __host__ __device__ static constexpr int set_of(int a, int b) { return a == b ? 0 : no_set; }
+  __host__ __device__ static constexpr int b_slice(int /*set*/, int a) { return a; }
 
   template <class Set>
   struct state {

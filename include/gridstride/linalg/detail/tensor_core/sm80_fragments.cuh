@@ -55,10 +55,12 @@ class warp_operands {
       if (slice == 0) state.set[set] = {};
     }
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < slices * slices; ++i) {
-      const int set = policy::set_of(i / slices, i % slices);
-      if (set != no_set && greater(i / slices, i % slices) == slice)
-        multiply(i / slices, i % slices, state.set[set]);
+    for (int i = 0; i < policy::sets * slices; ++i) {
+      const int set = i / slices;
+      const int a_slice = i % slices;
+      const int b_slice = policy::b_slice(set, a_slice);
+      if (b_slice != no_slice && greater(a_slice, b_slice) == slice)
+        multiply(a_slice, b_slice, state.set[set]);
     }
   }
 

@@ -224,6 +224,7 @@ class sm90_block {
           state, [](std::uint32_t* d) { arch::define_operands<Shape::max_n / 2>(d); });
       main_loop_for(typename Shape::main_loops{}, swapped ? job.tile.rows : job.tile.cols, state,
                     job, operand, lane, at, pass_turn);
+      if constexpr (!promotes_all) fence_sets<policy::sets, Shape::max_n>(state);
 
       if constexpr (Shape::consumers == 3) lane = lane_afresh(lane);
       const output_window<int> mine =
@@ -320,7 +321,6 @@ class sm90_block {
                                             const AllIssued& all_issued) const {
     constexpr bool overlaps = policy::restarted_sets == 0 && !left_operand::in_registers;
     const std::uint64_t b = descriptor_of<right>(stages() + (swapped ? 0 : params_.a_bytes));
-    const auto fence = [](std::uint32_t* d) { arch::fence_operands<N / 2>(d); };
     const auto release = releaser(lane);
     int previous = 0;
     GRIDSTRIDE_UNROLL_BY(1)
@@ -336,7 +336,7 @@ class sm90_block {
 
       if constexpr (policy::restarted_sets > 0) {
         arch::wgmma_wait<policy::sets - policy::restarted_sets>();
-        for_each_group<policy::restarted_sets>(state, fence);
+        fence_sets<policy::restarted_sets, N>(state);
       }
       state.template after_k_tile<N>();
       arch::wgmma_wait<overlaps ? policy::sets : 0>();
@@ -345,7 +345,6 @@ class sm90_block {
     }
     all_issued();
     arch::wgmma_wait<0>();
-    for_each_group<policy::sets>(state, fence);
     if (overlaps) release(previous);
   }
 
@@ -380,7 +379,7 @@ class sm90_block {
       if constexpr (!is_short) state.during_k_tile(lesser(k + 1, last));
 
       arch::wgmma_wait<0>();
-      for_each_group<1>(state, [](std::uint32_t* d) { arch::fence_operands<N / 2>(d); });
+      fence_sets<1, N>(state);
       release(stage);
       state.template after_k_tile<N, IsUsual>();
     }
@@ -395,16 +394,17 @@ class sm90_block {
                                                const Meanwhile& meanwhile) {
     bool accumulate = continues && set >= policy::restarted_sets;
     GRIDSTRIDE_UNROLL
-    for (int i = 0; i < k_slices * k_slices; ++i) {
-      if (policy::set_of(i / k_slices, i % k_slices) != set) continue;
+    for (int a_slice = 0; a_slice < k_slices; ++a_slice) {
+      const int b_slice = policy::b_slice(set, a_slice);
+      if (b_slice == no_slice) continue;
       GRIDSTRIDE_UNROLL
       for (int group = 0; group < set_type::groups; ++group) {
         a.template multiply<N, right>(
-            state.set[set].from(group * set_type::per_group), group, i / k_slices,
-            arch::advanced(b, i % k_slices * right::slice_stride), accumulate);
+            state.set[set].from(group * set_type::per_group), group, a_slice,
+            arch::advanced(b, b_slice * right::slice_stride), accumulate);
       }
       accumulate = true;
-      if (i == 0) meanwhile();
+      if (a_slice == 0) meanwhile();
     }
     arch::wgmma_commit();
   }
@@ -415,6 +415,12 @@ class sm90_block {
     GRIDSTRIDE_UNROLL
     for (int i = 0; i < Sets * set_type::groups; ++i)
       visit(state.set[i / set_type::groups].from(i % set_type::groups * set_type::per_group));
+  }
+
+  /// Comes after the wait for the first `Sets`, and before their first `N` columns are read.
+  template <int Sets, int N>
+  __device__ __forceinline__ static void fence_sets(state_type& state) {
+    for_each_group<Sets>(state, [](std::uint32_t* d) { arch::fence_operands<N / 2>(d); });
   }
 
   /// Gives what releases a stage. A lane tells each block that loads into this one's stages.
