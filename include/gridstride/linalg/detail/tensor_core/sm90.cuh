@@ -399,9 +399,9 @@ class sm90_block {
       if (b_slice == no_slice) continue;
       GRIDSTRIDE_UNROLL
       for (int group = 0; group < set_type::groups; ++group) {
-        a.template multiply<N, right>(
-            state.set[set].from(group * set_type::per_group), group, a_slice,
-            arch::advanced(b, b_slice * right::slice_stride), accumulate);
+        a.template multiply<N, right>(state.set[set].from(group * set_type::per_group), group,
+                                      a_slice, arch::advanced(b, b_slice * right::slice_stride),
+                                      accumulate);
       }
       accumulate = true;
       if (a_slice == 0) meanwhile();
