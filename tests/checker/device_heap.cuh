@@ -11,8 +11,8 @@ __global__ inline void allocate_ints(int** out, int count) {
   *out = new int[static_cast<std::size_t>(count)];
 }
 __global__ inline void fill_allocated(int* const* block) {
-  (*block)[threadIdx.x] = 7;
-}  // @fill_allocated
+  (*block)[threadIdx.x] = 7;  // @fill_allocated
+}
 __global__ inline void add_allocated(int* const* block) {
   atomicAdd(*block, (*block)[threadIdx.x + 1]);
 }
